@@ -1,1 +1,31 @@
 //! Nonlinear least squares.
+
+mod error;
+mod formula;
+mod kernel;
+mod linear;
+mod local;
+mod model;
+mod number;
+mod problem;
+mod search;
+mod setup;
+mod solver;
+mod statistics;
+
+pub use error::{BestPoint, Error, FormulaError, Input, Termination};
+pub use kernel::Expr;
+pub use linear::{Design, Linear};
+pub use local::Loss;
+pub use model::{Model, ModelData};
+pub use number::{Condition, Dual, Number, select};
+pub use problem::{Output, Problem, ResidualFunction, Residuals};
+pub use setup::{Column, Matrix, Predictors, Setup, solve_each};
+pub use solver::{Iteration, Method};
+pub use statistics::{Estimate, Fit, Parameter, Search, Status};
+
+pub use nalgebra;
+pub use num_dual;
+/// Gives an `f64` the method `pow`, for a constant base under a parameter: `10.0.pow(b)`.
+#[doc(no_inline)]
+pub use num_traits::Pow;

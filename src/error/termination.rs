@@ -1,0 +1,120 @@
+//! Why the solver stopped, and where.
+
+use std::fmt;
+
+/// Why the solver stopped. A [`Fit`](crate::Fit) has one of the reasons that mean convergence; the
+/// others come with [`Error::NotConverged`](super::Error::NotConverged).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Termination {
+    /// The problem is linear and was solved in one step.
+    Linear,
+    /// The next step would change no parameter in its first nine digits.
+    SmallStep,
+    /// The residuals are orthogonal to the Jacobian's columns.
+    SmallGradient,
+    /// What is left to gain is below the rounding error of the residuals.
+    RoundingLevel,
+    /// The minimum is at a kink or where the Jacobian loses rank. S rises on both sides of it.
+    Singular,
+    /// S fell by less than the share set with `stop_at_decrease`.
+    SmallDecrease,
+    /// Not converged: no step lowers S, although the point is no minimum.
+    Stalled,
+    /// Not converged: a parameter has run to where it no longer affects the residuals.
+    Plateau {
+        /// The parameter's index.
+        parameter: usize,
+    },
+    /// Not converged: an undamped step led to a point where the residuals are not finite.
+    Diverged,
+    /// Not converged: the budget of iterations ran out.
+    IterationLimit,
+    /// Not converged: the budget of time ran out.
+    TimeLimit,
+    /// Not converged: the callback asked to stop.
+    Cancelled,
+}
+
+impl Termination {
+    /// Whether the solver stopped at a local minimum.
+    pub fn is_converged(self) -> bool {
+        matches!(
+            self,
+            Self::Linear
+                | Self::SmallStep
+                | Self::SmallGradient
+                | Self::RoundingLevel
+                | Self::Singular
+                | Self::SmallDecrease
+        )
+    }
+}
+
+impl fmt::Display for Termination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Linear => "the problem is linear and was solved in one step",
+            Self::SmallStep => "the next step would change no parameter by over 1e-9 of itself",
+            Self::SmallGradient => "the residuals are orthogonal to the Jacobian to 1e-11",
+            Self::RoundingLevel => "what is left to gain is below rounding error",
+            Self::Singular => "S rises on both sides of a kink or a singular point",
+            Self::SmallDecrease => "S fell by less than the share asked for",
+            Self::Stalled => "no step lowers S, yet this is no minimum",
+            Self::Plateau { .. } => "a parameter has run to where it no longer has an effect",
+            Self::Diverged => "an undamped step led to residuals that are not finite",
+            Self::IterationLimit => "the budget of iterations ran out",
+            Self::TimeLimit => "the budget of time ran out",
+            Self::Cancelled => "the callback cancelled the fit",
+        })
+    }
+}
+
+/// The best point that a fit reached without converging.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BestPoint {
+    /// The parameters' names.
+    pub names: Vec<String>,
+    /// The parameters' values.
+    pub params: Vec<f64>,
+    /// S, the sum of squared residuals, there.
+    pub rss: f64,
+    /// The steps accepted.
+    pub iterations: usize,
+    /// The points at which the residuals were evaluated.
+    pub evaluations: usize,
+    /// Why the solver stopped.
+    pub termination: Termination,
+}
+
+impl fmt::Display for BestPoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 12;
+        write!(f, "{}", self.termination)?;
+        if let Termination::Plateau { parameter } = self.termination {
+            write!(f, " ({})", self.names[parameter])?;
+        }
+        let (iterations, rss) = (self.iterations, self.rss);
+        write!(f, ". After {iterations} iterations, S = {rss:.6e}")?;
+        for (j, (name, value)) in self.names.iter().zip(&self.params).take(SHOWN).enumerate() {
+            write!(f, "{} {name} = {value:.6e}", if j == 0 { " at" } else { "," })?;
+        }
+        if self.params.len() > SHOWN {
+            f.write_str(", ...")?;
+        }
+        f.write_str(match self.termination {
+            Termination::Stalled => {
+                ". Try another start, or bounds that keep the model finite and smooth"
+            }
+            Termination::Plateau { .. } => {
+                ". Try another start; if it goes there again, the data do not limit it, so bound or fix it"
+            }
+            Termination::Diverged => ". Use a safeguarded method",
+            Termination::IterationLimit => {
+                ". If parameters keep growing, there may be no finite minimum; otherwise raise the budget"
+            }
+            _ => "",
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! Models parsed from text.

@@ -1,0 +1,63 @@
+//! Residuals and gradient of a linear problem in twice the working precision.
+
+use fearless_simd::{Simd, SimdBase, SimdFloat};
+
+use super::{Lane, Vector, load, splat, two_sum, vectorized};
+use crate::kernel::Block;
+
+/// For the columns [X c] of the block, padded with zeros, and r = Xb + c: adds Xᵀr and then rᵀr to
+/// `sums`, in which each is a leading part followed by a tail. One more column is used as scratch.
+pub(crate) fn add_exact_gradient(block: &mut Block, b: &[f64], sums: &mut [f64]) {
+    let lanes = block.lanes();
+    let columns = block.all_lanes();
+    vectorized!(simd => add_with(simd, columns, lanes, b, sums));
+}
+
+/// Adds the product of `a` and `b` to a sum that is kept as a leading part and a tail.
+#[inline(always)]
+fn accumulate<S: Simd>(sum: &mut [Vector<S>; 2], a: Vector<S>, b: Vector<S>) {
+    let product = a * b;
+    let (head, error) = two_sum(sum[0], product);
+    *sum = [head, sum[1] + (error + a.mul_sub_precise(b, product))];
+}
+
+#[inline(always)]
+fn add_with<S: Simd>(simd: S, columns: &mut [Lane], lanes: usize, b: &[f64], sums: &mut [f64]) {
+    let (design, rest) = columns.split_at_mut(b.len() * lanes);
+    let (heads, tails) = rest[..2 * lanes].split_at_mut(lanes);
+    tails.fill([0.0; 8]);
+    for (column, &coefficient) in design.chunks_exact(lanes).zip(b) {
+        for ((x, head), tail) in column.iter().zip(&mut *heads).zip(&mut *tails) {
+            let mut sum = [load(simd, head), load(simd, tail)];
+            accumulate(&mut sum, load(simd, x), splat(simd, coefficient));
+            (*head, *tail) = (*sum[0], *sum[1]);
+        }
+    }
+    for (head, tail) in heads.iter_mut().zip(&mut *tails) {
+        let (sum, error) = two_sum(load(simd, head), load(simd, tail));
+        (*head, *tail) = (*sum, *error);
+    }
+
+    let columns = design.chunks_exact(lanes).chain([&*heads]);
+    for (column, total) in columns.zip(sums.as_chunks_mut::<2>().0) {
+        let mut sum = [splat(simd, 0.0); 2];
+        for ((x, head), tail) in column.iter().zip(&*heads).zip(&*tails) {
+            accumulate(&mut sum, load(simd, x), load(simd, head));
+            sum[1] = load(simd, x).mul_add(*tail, sum[1]);
+        }
+        // Each round adds lanes half as far apart, until all hold the total.
+        let [mut head, mut tail] = sum;
+        for _ in 0..3 {
+            let (sum, error) = two_sum(head.unzip_low(head), head.unzip_high(head));
+            (head, tail) = (sum, tail.unzip_low(tail) + tail.unzip_high(tail) + error);
+        }
+        add_extended(total, [head[0], tail[0]]);
+    }
+}
+
+/// Adds two numbers that are each a leading part and a tail.
+#[inline]
+pub(crate) fn add_extended(total: &mut [f64; 2], term: [f64; 2]) {
+    let (head, error) = two_sum(total[0], term[0]);
+    *total = [head, total[1] + term[1] + error];
+}

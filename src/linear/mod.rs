@@ -1,0 +1,83 @@
+//! The linear problem y - Xb.
+
+mod design;
+
+use nalgebra::{DMatrix, Dim, RawStorage};
+
+pub use design::Design;
+
+use crate::error::Error;
+use crate::local::Plan;
+use crate::setup::{Column, Setup, Strided};
+use crate::statistics::Fit;
+use design::Entries;
+
+/// The linear problem: minimise |y - Xb|². It has the options of [`Setup`], and needs no start.
+///
+/// It is solved in one step, and refined to the exact solution of the data as stored. If X's
+/// columns are dependent, the result is the solution of least norm on columns scaled to unit
+/// length, and the parameters involved are [`Undetermined`](crate::Status::Undetermined).
+///
+/// ```
+/// use residua::{Linear, nalgebra::dmatrix};
+///
+/// let design = dmatrix![1.0, 0.0; 1.0, 1.0; 1.0, 2.0];
+/// let line = Linear::new(&design, &[1.0, 3.0, 5.0]);
+/// assert_eq!(line.solve()?.params(), [1.0, 2.0]);
+/// # Ok::<(), residua::Error>(())
+/// ```
+pub type Linear<'a> = Setup<'a, Design<'a>>;
+
+impl<'a> Linear<'a> {
+    /// X as any nalgebra matrix or view.
+    pub fn new<R: Dim, C: Dim, S: RawStorage<f64, R, C> + Sync>(
+        design: &'a nalgebra::Matrix<f64, R, C, S>,
+        y: &'a (impl Column + ?Sized),
+    ) -> Self {
+        Self::of(Design { entries: Entries::Matrix(design), shape: design.shape(), y: y.values() })
+    }
+
+    /// X as a slice that holds one row after the other.
+    pub fn from_rows(
+        entries: &'a [f64],
+        rows: usize,
+        columns: usize,
+        y: &'a (impl Column + ?Sized),
+    ) -> Self {
+        let entries = Entries::Slice(Strided { entries, strides: (columns, 1) });
+        Self::of(Design { entries, shape: (rows, columns), y: y.values() })
+    }
+
+    /// X as a slice that holds one column after the other.
+    pub fn from_columns(
+        entries: &'a [f64],
+        rows: usize,
+        columns: usize,
+        y: &'a (impl Column + ?Sized),
+    ) -> Self {
+        let entries = Entries::Slice(Strided { entries, strides: (1, rows) });
+        Self::of(Design { entries, shape: (rows, columns), y: y.values() })
+    }
+
+    /// The fitted values Xb. Without weights, they are the projection of y on the columns of X.
+    pub fn fitted(&self, fit: &Fit) -> Result<Vec<f64>, Error> {
+        self.kind.product(fit.params())
+    }
+
+    /// The textbook's (XᵀX)⁻¹Xᵀy, with any weights, computed just as it is written.
+    ///
+    /// It is here to confirm [`solve`](Setup::solve) against. It loses twice as many digits as X's
+    /// condition number has, and ignores bounds, fixed parameters and losses.
+    pub fn closed_form(&self) -> Result<Vec<f64>, Error> {
+        let count = self.kind.shape.1;
+        let sums = self.products(&Plan::new(count))?;
+        let gram = DMatrix::from_fn(count, count, |i, j| sums.entry(i.min(j), i.max(j)));
+        let moments = DMatrix::from_fn(count, 1, |i, _| -sums.entry(i, count));
+        let inverse = gram.clone().cholesky().ok_or(Error::SingularProducts)?.inverse();
+        let is_sound = |j: usize| gram[(j, j)] * inverse[(j, j)] < 0.1 / f64::EPSILON;
+        if !(0..count).all(is_sound) {
+            return Err(Error::SingularProducts);
+        }
+        Ok((inverse * moments).as_slice().to_vec())
+    }
+}

@@ -1,0 +1,135 @@
+//! Robust losses, applied by reweighting rows.
+
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
+
+use crate::kernel::Block;
+use crate::kernel::simd::{self, Vector, load, splat, vectorized};
+
+/// A function ρ that limits the pull of outliers. The fit minimises Σ C² ρ(z), with z = r² / C².
+///
+/// The scale C is where a residual starts to count as an outlier. Unless it is given, it is
+/// k · MAD / 0.6745 of the final residuals, with k chosen for 95% efficiency on normal errors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
+#[non_exhaustive]
+pub enum Loss {
+    /// z up to 1, then 2√z - 1. k = 1.345. The usual first choice.
+    Huber,
+    /// 2(√(1 + z) - 1), a smooth Huber. k = 1.287.
+    SoftL1,
+    /// ln(1 + z). k = 2.385. The pull of an outlier fades with its size.
+    Cauchy,
+    /// arctan z. k = 2.571.
+    Arctan,
+    /// (1 - (1 - z)³) / 3 up to 1, then 1/3. k = 4.685. An outlier has no pull at all.
+    Tukey,
+}
+
+impl Loss {
+    /// The scale, in standard deviations of normal errors, that gives 95% efficiency.
+    pub(crate) fn tuning(self) -> f64 {
+        match self {
+            Self::Huber => 1.345,
+            Self::SoftL1 => 1.287,
+            Self::Cauchy => 2.385,
+            Self::Arctan => 2.571,
+            Self::Tukey => 4.685,
+        }
+    }
+
+    /// Whether the pull of a residual falls again, so that the loss adds minima of its own.
+    pub(crate) fn redescends(self) -> bool {
+        !matches!(self, Self::Huber | Self::SoftL1)
+    }
+}
+
+/// A loss at a scale.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Robust {
+    pub loss: Loss,
+    pub scale: f64,
+}
+
+/// A loss at eight residuals r.
+pub(crate) struct Terms<S: Simd> {
+    /// C² ρ(z)
+    pub cost: Vector<S>,
+    /// √ρ'(z). A row times this has the right gradient, and a model that lies above the loss.
+    pub factor: Vector<S>,
+    /// dψ/dr for ψ = r ρ'(z)
+    pub slope: Vector<S>,
+}
+
+impl Robust {
+    /// NaN gives a NaN cost.
+    #[inline(always)]
+    pub(crate) fn terms<S: Simd>(self, residual: Vector<S>) -> Terms<S> {
+        let (zero, one) = (splat(residual.simd, 0.0), splat(residual.simd, 1.0));
+        let size = residual.abs() * self.scale.recip();
+        let z = size * size;
+        let outside = size.simd_gt(1.0);
+        let (rho, factor, slope) = match self.loss {
+            Loss::Huber => (
+                outside.select(size + size - 1.0, z),
+                outside.select(size, one).sqrt().recip(),
+                outside.select(zero, one),
+            ),
+            Loss::SoftL1 => {
+                let root = (z + 1.0).sqrt();
+                let weight = root.recip();
+                ((z + z) / (root + 1.0), weight.sqrt(), weight * weight * weight)
+            }
+            Loss::Cauchy => {
+                let sum = z + 1.0;
+                let weight = sum.recip();
+                let rho = (z - (sum - 1.0)).mul_add(weight, simd::ln(sum));
+                (rho, weight.sqrt(), (one - z) * weight * weight)
+            }
+            Loss::Arctan => {
+                let weight = z.mul_add(z, 1.0).recip();
+                (simd::atan(z), weight.sqrt(), weight * (weight * 4.0 - 3.0))
+            }
+            Loss::Tukey => {
+                let z = outside.select(one, z);
+                let rho = z * z.mul_add(z.mul_add(1.0 / 3.0, -1.0), 1.0);
+                (rho, one - z, (one - z) * (one - z * 5.0))
+            }
+        };
+        let cost = rho * self.scale * self.scale;
+        Terms { cost, factor, slope }
+    }
+
+    /// Reweights the first `width` columns of a block by the last of them, and returns their loss.
+    pub(crate) fn apply(self, block: &mut Block, width: usize) -> f64 {
+        block.pad(width - 1, 0.0);
+        let lanes = block.lanes();
+        let columns = &mut block.all_lanes()[..width * lanes];
+        vectorized!(simd => {
+            let mut cost = splat(simd, 0.0);
+            for lane in 0..lanes {
+                let terms = self.terms(load(simd, &columns[(width - 1) * lanes + lane]));
+                cost += terms.cost;
+                for j in 0..width {
+                    let entries = &mut columns[j * lanes + lane];
+                    *entries = *(load(simd, entries) * terms.factor);
+                }
+            }
+            cost.reduce_sum()
+        })
+    }
+
+    /// ψ(r) = r ρ'(z) and its derivative, for each residual.
+    pub(crate) fn influence(self, residuals: &[f64]) -> Vec<(f64, f64)> {
+        let mut pairs = Vec::with_capacity(residuals.len());
+        vectorized!(simd => for chunk in residuals.chunks(simd::LANES) {
+            let mut lane = [0.0; simd::LANES];
+            lane[..chunk.len()].copy_from_slice(chunk);
+            let Terms { factor, slope, .. } = self.terms(load(simd, &lane));
+            let psi = factor * factor * load(simd, &lane);
+            pairs.extend(psi.iter().copied().zip(*slope).take(chunk.len()));
+        });
+        pairs
+    }
+}

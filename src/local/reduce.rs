@@ -1,0 +1,61 @@
+//! One pass: rows are weighted, robustified and folded into a summary.
+
+use std::ops::Range;
+
+use super::{Robust, Rows, Stored, Summary, Weights, for_each_block};
+use crate::kernel::Block;
+
+#[derive(Clone, Copy)]
+pub(super) struct Reduction<'a> {
+    pub rows: &'a dyn Rows,
+    pub weights: &'a Weights<'a>,
+    pub loss: Option<Robust>,
+    /// The free parameters, which the exact form needs.
+    pub at: &'a [f64],
+}
+
+impl Reduction<'_> {
+    #[inline]
+    pub(super) fn add_to(self, summary: &mut Summary, block: &mut Block) {
+        if let Weights::Correlated(_) = self.weights {
+            // Whitening mixes the rows, so all are needed at once.
+            let rows = &self.weights.applied_to(Stored::collect(self.rows));
+            let weights = &Weights::Equal;
+            return Reduction { rows, weights, ..self }.add_range(0..rows.len(), summary, block);
+        }
+        self.add_range(0..self.rows.len(), summary, block);
+    }
+
+    /// The rows are halved until a share is some tens of microseconds of work. The halves do not
+    /// depend on the number of threads, so neither does the rounding.
+    fn add_range(&self, range: Range<usize>, summary: &mut Summary, block: &mut Block) {
+        let width = summary.width;
+        let is_small = range.len() * width.pow(2) <= 1 << 20 || range.len() <= 2048.max(6 * width);
+        if is_small {
+            return for_each_block(self.rows, range, block, |start, block| {
+                self.weights.apply(start, block, width);
+                if let Some(loss) = self.loss {
+                    summary.add_loss(loss.apply(block, width));
+                }
+                summary.add_block(block, self.at);
+            });
+        }
+        let middle = range.start + (range.len() / 2).next_multiple_of(256);
+        let mut second = Summary::new(summary.form, width);
+        join(
+            || self.add_range(range.start..middle, summary, block),
+            || self.add_range(middle..range.end, &mut second, &mut Block::new()),
+        );
+        summary.merge(&second);
+    }
+}
+
+fn join(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+    #[cfg(feature = "rayon")]
+    if rayon::current_num_threads() > 1 {
+        rayon::join(first, second);
+        return;
+    }
+    first();
+    second();
+}

@@ -1,0 +1,117 @@
+//! What a pass over the rows leaves behind.
+
+use smallvec::SmallVec;
+
+use super::{Rows, Stored, for_each_block};
+use crate::kernel::{Block, simd};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Form {
+    /// The upper triangle of [J f]ᵀ[J f]. Fastest, but it squares the condition number.
+    Products,
+    /// The triangle R of [J f] = QR.
+    Triangle,
+    /// For a linear problem: Jᵀf and fᵀf, each as a leading part and a tail.
+    Exact,
+}
+
+/// Any number of rows of [J f], in memory that depends only on the number of columns. Summaries of
+/// different rows merge.
+#[derive(Clone, Debug)]
+pub(crate) struct Summary {
+    pub form: Form,
+    pub width: usize,
+    /// A square matrix by rows, or the pairs of [`Form::Exact`].
+    pub entries: SmallVec<[f64; 49]>,
+    /// The sum of the loss, if there is one.
+    pub loss: Option<f64>,
+}
+
+impl Summary {
+    #[inline]
+    pub(crate) fn new(form: Form, width: usize) -> Self {
+        let mut summary = Self { form, width, entries: SmallVec::new(), loss: None };
+        summary.reset(form);
+        summary
+    }
+
+    #[inline]
+    pub(crate) fn reset(&mut self, form: Form) {
+        let length = self.width * if form == Form::Exact { 2 } else { self.width };
+        (self.form, self.loss) = (form, None);
+        if self.entries.len() == length {
+            self.entries.fill(0.0);
+        } else {
+            self.entries = SmallVec::from_elem(0.0, length);
+        }
+    }
+
+    /// Marks the point as one where the residuals are not defined.
+    pub(crate) fn spoil(&mut self) {
+        self.entries.fill(f64::NAN);
+    }
+
+    /// Adds the first columns of a block, destroying them. [`Form::Exact`] takes the rows at zero
+    /// and the parameters `at` which to form the residuals.
+    #[inline]
+    pub(crate) fn add_block(&mut self, block: &mut Block, at: &[f64]) {
+        for j in 0..self.width {
+            block.pad(j, 0.0);
+        }
+        match self.form {
+            Form::Products => simd::add_products(block, self.width, &mut self.entries),
+            Form::Triangle => simd::fold_into_triangle(block, self.width, &mut self.entries),
+            Form::Exact => simd::add_exact_gradient(block, at, &mut self.entries),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add_loss(&mut self, loss: f64) {
+        *self.loss.get_or_insert(0.0) += loss;
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        other.loss.inspect(|&loss| self.add_loss(loss));
+        match self.form {
+            Form::Products => {
+                (self.entries.iter_mut().zip(&other.entries)).for_each(|(a, b)| *a += b)
+            }
+            Form::Triangle => {
+                let mut rows = Stored::default();
+                rows.reshape(self.width, self.width);
+                for (k, entry) in rows.entries_mut().iter_mut().enumerate() {
+                    *entry = other.entry(k % self.width, k / self.width);
+                }
+                let add = |_, block: &mut Block| self.add_block(block, &[]);
+                for_each_block(&rows, 0..rows.len(), &mut Block::new(), add);
+            }
+            Form::Exact => {
+                let totals = self.entries.as_chunks_mut().0.iter_mut();
+                (totals.zip(other.entries.as_chunks().0))
+                    .for_each(|(a, b)| simd::add_extended(a, *b));
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, row: usize, column: usize) -> f64 {
+        self.entries[row * self.width + column]
+    }
+
+    /// Entry `j` of [J f]ᵀf, from [`Form::Exact`].
+    pub(crate) fn exact(&self, j: usize) -> f64 {
+        self.entries[2 * j] + self.entries[2 * j + 1]
+    }
+
+    /// S, or the sum of the loss if there is one.
+    #[inline]
+    pub(crate) fn cost(&self) -> f64 {
+        let last = self.width - 1;
+        self.loss.unwrap_or_else(|| match self.form {
+            Form::Products => self.entry(last, last),
+            Form::Triangle => (0..=last).map(|i| self.entry(i, last).powi(2)).sum(),
+            Form::Exact => self.exact(last),
+        })
+    }
+}

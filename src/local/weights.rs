@@ -1,0 +1,158 @@
+//! Weighting of rows.
+
+use std::borrow::Cow;
+
+use fearless_simd::SimdFloat;
+use nalgebra::DMatrix;
+
+use super::{Rows, Stored};
+use crate::error::{Error, Input};
+use crate::kernel::Block;
+use crate::kernel::simd::{load, vectorized};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Weights<'a> {
+    #[default]
+    Equal,
+    /// Standard deviations. A row is divided by its own.
+    Sigma(Cow<'a, [f64]>),
+    /// Inverse variances. A row is multiplied by the root of its own.
+    Precision(Cow<'a, [f64]>),
+    /// The lower Cholesky factor L of the covariance. The rows become L⁻¹[J f].
+    Correlated(Box<DMatrix<f64>>),
+}
+
+impl Weights<'_> {
+    /// Factorises a covariance matrix.
+    pub(crate) fn correlated(covariance: DMatrix<f64>) -> Result<Self, Error> {
+        let size = covariance.nrows();
+        Error::check_count("columns of the covariance", covariance.ncols(), size)?;
+        for (column, values) in covariance.as_slice().chunks(size.max(1)).enumerate() {
+            Error::check_values(Input::Covariance(column), values, 0, f64::is_finite)?;
+        }
+        let asymmetric = |i: usize, j: usize| {
+            let scale = covariance[(i, i)].sqrt() * covariance[(j, j)].sqrt();
+            (covariance[(i, j)] - covariance[(j, i)]).abs() > 1e-8 * scale
+        };
+        if let Some(row) = (0..size).find(|&i| (0..i).any(|j| asymmetric(i, j))) {
+            return Err(Error::InvalidCovariance { row });
+        }
+        let variances = covariance.diagonal();
+        let factor = nalgebra::Cholesky::new_unchecked(covariance).unpack();
+        // A pivot lost in rounding would give its row a weight that means nothing.
+        let is_sound = |i: usize| factor[(i, i)].powi(2) > 1e-14 * variances[i].abs();
+        match (0..size).find(|&i| !is_sound(i)) {
+            Some(row) => Err(Error::InvalidCovariance { row }),
+            None => Ok(Self::Correlated(Box::new(factor))),
+        }
+    }
+
+    /// Checks the weights of `rows` rows. Returns how many of them count, and the sum of the
+    /// logarithms of their weights, which the likelihood needs.
+    #[inline]
+    pub(crate) fn check(&self, rows: usize) -> Result<(usize, f64), Error> {
+        match self {
+            Self::Equal => Ok((rows, 0.0)),
+            Self::Sigma(sigma) => {
+                Error::check_length(Input::Sigma, sigma.len(), rows)?;
+                Error::check_values(Input::Sigma, sigma, 0, |s| s.is_normal() & (s > 0.0))?;
+                Ok((rows, -2.0 * sum_of_logs(sigma)))
+            }
+            Self::Precision(weights) => {
+                Error::check_length(Input::Weights, weights.len(), rows)?;
+                Error::check_values(Input::Weights, weights, 0, |w| w.is_finite() & (w >= 0.0))?;
+                let counted = weights.iter().filter(|&&w| w > 0.0).count();
+                Ok((counted, sum_of_logs(weights)))
+            }
+            Self::Correlated(factor) => {
+                Error::check_length(Input::Covariance(0), factor.nrows(), rows)?;
+                Ok((rows, -2.0 * sum_of_logs(factor.diagonal().as_slice())))
+            }
+        }
+    }
+
+    /// Whether a row counts as an observation.
+    pub(crate) fn counts(&self, row: usize) -> bool {
+        !matches!(self, Self::Precision(weights) if weights[row] == 0.0)
+    }
+
+    /// The weights of some rows. Correlations between them are dropped.
+    pub(crate) fn select(&self, rows: &[usize]) -> Weights<'static> {
+        let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect();
+        match self {
+            Self::Equal => Weights::Equal,
+            Self::Sigma(sigma) => Weights::Sigma(pick(sigma)),
+            Self::Precision(weights) => Weights::Precision(pick(weights)),
+            Self::Correlated(l) => Weights::Sigma(rows.iter().map(|&i| l.row(i).norm()).collect()),
+        }
+    }
+
+    /// Weights the first `width` columns of a block of independent rows. The next is scratch.
+    #[inline]
+    pub(crate) fn apply(&self, start: usize, block: &mut Block, width: usize) {
+        let (Self::Sigma(values) | Self::Precision(values)) = self else {
+            return;
+        };
+        let (rows, lanes) = (block.rows(), block.lanes());
+        block.load(width, &values[start..][..rows]);
+        let (columns, rest) = block.all_lanes().split_at_mut(width * lanes);
+        let is_sigma = matches!(self, Self::Sigma(_));
+        vectorized!(simd => for (lane, value) in rest[..lanes].iter().enumerate() {
+            let value = load(simd, value);
+            let factor = if is_sigma { value.recip() } else { value.sqrt() };
+            for j in 0..width {
+                let entries = &mut columns[j * lanes + lane];
+                *entries = *(load(simd, entries) * factor);
+            }
+        });
+    }
+
+    pub(crate) fn applied_to(&self, mut stored: Stored) -> Stored {
+        let (rows, width) = (stored.len(), stored.width());
+        match self {
+            Self::Equal => {}
+            Self::Correlated(factor) => {
+                let mut view =
+                    nalgebra::DMatrixViewMut::from_slice(stored.entries_mut(), rows, width);
+                factor.solve_lower_triangular_unchecked_mut(&mut view);
+            }
+            _ => return Stored::collect(&Weighted(&stored, self)),
+        }
+        stored
+    }
+}
+
+struct Weighted<'a>(&'a Stored, &'a Weights<'a>);
+
+impl Rows for Weighted<'_> {
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn width(&self) -> usize {
+        self.0.width()
+    }
+
+    fn fill(&self, start: usize, block: &mut Block) {
+        self.0.fill(start, block);
+        self.1.apply(start, block, self.width());
+    }
+}
+
+/// Σ ln x over the positive values. Mantissas are multiplied and exponents added, which takes one
+/// logarithm for hundreds of values.
+fn sum_of_logs(values: &[f64]) -> f64 {
+    const MANTISSA: u64 = (1 << 52) - 1;
+    let of_chunk = |chunk: &[f64]| {
+        let (mut products, mut exponent) = ([1.0; 8], 0);
+        for lane in chunk.chunks(8) {
+            for (product, &value) in products.iter_mut().zip(lane) {
+                let bits = if value > 0.0 { value } else { 1.0 }.to_bits();
+                *product *= f64::from_bits(bits & MANTISSA | 1f64.to_bits());
+                exponent += (bits >> 52) as i64 - 1023;
+            }
+        }
+        products.iter().product::<f64>().ln() + exponent as f64 * std::f64::consts::LN_2
+    };
+    values.chunks(1000).map(of_chunk).sum()
+}

@@ -1,0 +1,72 @@
+//! A model together with its data.
+
+use super::Model;
+use super::compiled::Compiled;
+use super::source::ModelSource;
+use crate::error::{Error, Input};
+use crate::kernel::{Graph, NodeId};
+use crate::local::{Plan, Short, Source};
+use crate::setup::{Columns, Curve, Kind, Setup, Shape};
+use crate::statistics::{Fit, Names};
+
+/// A model with the data that it is to be fitted to: the kind of [`Setup`] that [`Model::fit`] makes.
+#[derive(Debug)]
+pub struct ModelData<'a> {
+    pub(super) model: &'a Model,
+    pub(super) x: Columns<'a>,
+    pub(super) y: &'a [f64],
+}
+
+impl ModelData<'_> {
+    #[inline]
+    fn compiled(&self) -> &Compiled {
+        self.model.compiled.as_ref().expect("the shape is checked first")
+    }
+}
+
+impl Kind for ModelData<'_> {
+    fn parameter_count(&self) -> usize {
+        self.model.parameters
+    }
+
+    fn shape(&self) -> Result<Shape<'_>, Error> {
+        self.model.compiled()?.check_shape(&self.x, self.y.len())?;
+        for (i, column) in self.x.iter().enumerate() {
+            Error::check_values(Input::Predictor(i), column, 0, f64::is_finite)?;
+        }
+        Ok(Shape { response: Some(self.y), curve: Some(self) })
+    }
+
+    fn names(&self) -> Names {
+        self.model.names.clone()
+    }
+
+    fn source(&self) -> Box<dyn Source + '_> {
+        self.source_on(&self.x, self.y)
+    }
+
+    fn linear(&self, plan: &Plan) -> Short<bool> {
+        self.compiled().linear(plan)
+    }
+}
+
+impl Curve for ModelData<'_> {
+    fn graph(&self) -> (&Graph, NodeId) {
+        (&self.compiled().graph, self.compiled().output)
+    }
+
+    fn predictors(&self) -> &[&[f64]] {
+        &self.x
+    }
+
+    fn source_on<'a>(&'a self, x: &'a [&'a [f64]], y: &'a [f64]) -> Box<dyn Source + 'a> {
+        Box::new(ModelSource::new(self.compiled(), x, Some(y), y.len()))
+    }
+}
+
+impl Setup<'_, ModelData<'_>> {
+    /// The model's value in each row of the data.
+    pub fn fitted(&self, fit: &Fit) -> Result<Vec<f64>, Error> {
+        self.kind.model.predict(self.kind.x.iter().copied(), fit.params())
+    }
+}

@@ -1,0 +1,105 @@
+//! A user's function, whichever way it was given.
+
+use std::fmt::Display;
+
+use crate::error::Error;
+use crate::kernel::Block;
+use crate::local::{Plan, Rows};
+use crate::setup::Strided;
+
+/// What a residual function returns: an array, `Vec` or iterator of numbers `T`, or a `Result` of
+/// one with any error that can be displayed.
+///
+/// `Marker` only keeps the two cases apart for the compiler, which infers it.
+#[diagnostic::on_unimplemented(
+    message = "a residual function cannot return `{Self}`",
+    note = "return an array, `Vec` or iterator of residuals, such as `[r]` for a single one, or a `Result` of one"
+)]
+pub trait Output<T, Marker> {
+    #[doc(hidden)]
+    fn into_residuals(self) -> Result<impl Iterator<Item = T>, Error>;
+}
+
+impl<T, I: IntoIterator<Item = T>> Output<T, ()> for I {
+    #[inline]
+    fn into_residuals(self) -> Result<impl Iterator<Item = T>, Error> {
+        Ok(self.into_iter())
+    }
+}
+
+impl<T, I: IntoIterator<Item = T>, E: Display> Output<T, Error> for Result<I, E> {
+    #[inline]
+    fn into_residuals(self) -> Result<impl Iterator<Item = T>, Error> {
+        self.map(I::into_iter).map_err(|error| Error::Function(error.to_string()))
+    }
+}
+
+pub(super) trait Function {
+    /// Replaces `values` by f.
+    fn values(&mut self, params: &[f64], values: &mut Vec<f64>) -> Result<(), Error>;
+
+    /// Fills the table with [J f] for the free parameters. `values` is f at this point, if that
+    /// was the last thing computed.
+    fn linearize(
+        &mut self,
+        plan: &Plan,
+        params: &[f64],
+        values: Option<&[f64]>,
+        table: &mut Table,
+    ) -> Result<(), Error>;
+
+    /// See [`Source::prefers_values`](crate::local::Source::prefers_values).
+    fn prefers_values(&self) -> bool;
+
+    /// Whether the Jacobian has the accuracy of finite differences only.
+    fn is_differenced(&self) -> bool {
+        false
+    }
+
+    /// Forgets earlier calls, so that each fit of the same problem gives the same result.
+    fn reset(&mut self) {}
+}
+
+/// Rows held in memory, one after the other, as a function produces them.
+#[derive(Default)]
+pub(super) struct Table {
+    pub entries: Vec<f64>,
+    pub width: usize,
+    pub rows: usize,
+}
+
+impl Table {
+    /// Makes room for J beside the residuals.
+    pub(super) fn begin(&mut self, values: &[f64], columns: usize) {
+        (self.rows, self.width) = (values.len(), columns + 1);
+        self.entries.resize(self.rows * self.width, 0.0);
+        self.set_column(columns, values);
+    }
+
+    fn view(&self) -> Strided<'_> {
+        Strided { entries: &self.entries, strides: (self.width, 1) }
+    }
+
+    pub(super) fn column(&self, j: usize) -> Vec<f64> {
+        self.entries.iter().skip(j).step_by(self.width).copied().collect()
+    }
+
+    pub(super) fn set_column(&mut self, j: usize, values: &[f64]) {
+        let rows = self.entries.chunks_exact_mut(self.width);
+        rows.zip(values).for_each(|(row, &value)| row[j] = value);
+    }
+}
+
+impl Rows for Table {
+    fn len(&self) -> usize {
+        self.rows
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn fill(&self, start: usize, block: &mut Block) {
+        (0..self.width).for_each(|j| self.view().read(j, start, block.column_mut(j)));
+    }
+}

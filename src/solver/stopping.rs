@@ -1,0 +1,148 @@
+//! When to stop. No test depends on the units of the data or of a parameter.
+
+use super::Point;
+use super::step::Region;
+use crate::error::Termination;
+use crate::local::{LocalModel, Objective};
+
+/// How a descent ended.
+pub(super) enum Ending {
+    Final(Termination),
+    Doubtful(Doubt),
+}
+
+/// An end that first derivatives cannot tell from a saddle, a plateau or a run to infinity.
+pub(super) struct Doubt {
+    /// The test of convergence that was passed, if any. Otherwise the descent stalled.
+    pub passed: Option<Termination>,
+    /// The parameters in question, the likeliest first.
+    pub suspects: Vec<usize>,
+    /// Whether the gradient is orthogonal to each column, within what a stall can resolve.
+    pub is_stationary: bool,
+    pub rank_deficient: bool,
+    /// Whether the descent lowered the cost at all.
+    pub has_progressed: bool,
+}
+
+/// An estimate of the norm of the rounding error in the residuals: how far they move when each
+/// parameter changes in its last digit.
+#[inline]
+pub(super) fn rounding_error<O: Objective>(at: &Point<O>) -> f64 {
+    rounding_error_for(at, &at.params)
+}
+
+#[inline]
+fn rounding_error_for<O: Objective>(at: &Point<O>, params: &[f64]) -> f64 {
+    let terms = at.local.column_norms().iter().zip(params);
+    let square = terms.fold(at.cost, |sum, (norm, b)| sum + (norm * b).powi(2));
+    f64::EPSILON * square.min(f64::MAX).sqrt()
+}
+
+/// Watches the undamped steps of one descent shrink.
+pub(super) struct Progress {
+    first_cost: f64,
+    /// The reduction predicted at the previous point, and the least at any.
+    previous: f64,
+    least: f64,
+    /// Points since `least` last fell.
+    idle: u32,
+}
+
+impl Progress {
+    #[inline]
+    pub(super) fn new(first_cost: f64) -> Self {
+        Self { first_cost, previous: 0.0, least: f64::INFINITY, idle: 0 }
+    }
+
+    /// Judges the undamped step at a new point, which predicts the fall `reduction`. The square of
+    /// the cosine between f and J's columns is `reduction / cost`.
+    #[inline]
+    pub(super) fn test<O: Objective>(
+        &mut self,
+        at: &Point<O>,
+        step: &[f64],
+        reduction: f64,
+        noise: f64,
+    ) -> Option<Termination> {
+        let previous = std::mem::replace(&mut self.previous, reduction);
+        self.idle = if reduction < 0.8 * self.least { 0 } else { self.idle + 1 };
+        self.least = self.least.min(reduction);
+
+        if reduction <= 4.0 * noise * noise || at.cost == 0.0 {
+            return Some(Termination::RoundingLevel);
+        }
+        if reduction > 1e-12 * at.cost {
+            return None;
+        }
+        // This step is still taken, so the error left is about the next one.
+        let rate = (reduction / previous).sqrt().clamp(0.02, 1.0);
+        if step.iter().zip(at.params.iter()).all(|(d, b)| rate * d.abs() <= 3e-10 * b.abs()) {
+            Some(Termination::SmallStep)
+        } else if reduction <= 1e-22 * at.cost {
+            Some(Termination::SmallGradient)
+        } else {
+            (self.idle >= 4).then_some(Termination::RoundingLevel)
+        }
+    }
+
+    /// Judges a point from which no step lowers the cost. A function may round far worse than
+    /// [`rounding_error`] can know, so the tests are wider here.
+    pub(super) fn test_stalled<O: Objective>(
+        &self,
+        at: &Point<O>,
+        start: &[f64],
+        region: &Region<O>,
+    ) -> Option<Termination> {
+        let reduction = region.full?.slope;
+        let is_small = |(d, b): (&f64, &f64)| d.abs() <= 1e-9 * b.abs();
+        let at_root = at.cost <= 1e-24 * self.first_cost
+            && at.cost.sqrt() <= 1e3 * rounding_error_for(at, start);
+        let converged = reduction <= 1e-10 * at.cost
+            || reduction.sqrt() <= 100.0 * rounding_error(at)
+            || region.full_step.iter().zip(at.params.iter()).all(is_small)
+            || at_root;
+        converged.then_some(Termination::RoundingLevel)
+    }
+
+    /// Ends a descent that has `passed` a test of convergence or has stalled.
+    #[inline]
+    pub(super) fn conclude<O: Objective>(
+        &self,
+        at: &Point<O>,
+        region: &Region<O>,
+        passed: Option<Termination>,
+        is_linear: bool,
+    ) -> Ending {
+        let rank_deficient = region.full.is_some_and(|full| full.rank_deficient);
+        let is_suspect = |j: usize| {
+            let step = region.full_step[j];
+            let unsettled = step.abs() > 1e-4 * at.params[j].abs();
+            !region.held[j] && (passed.is_none() || unsettled || (rank_deficient && step == 0.0))
+        };
+        let count = at.params.len();
+        if let Some(termination) = passed {
+            // S cannot fall below zero, and a quadratic has no saddles.
+            let is_zero =
+                at.cost <= 1e-24 * self.first_cost && at.cost.sqrt() <= 1e3 * rounding_error(at);
+            if !O::CHEAP_SOLVES || !(0..count).any(is_suspect) || is_zero || is_linear {
+                return Ending::Final(termination);
+            }
+        }
+        let (norms, gradient) = (at.local.column_norms(), at.local.gradient());
+        let mut suspects: Vec<usize> = (0..count).filter(|&j| is_suspect(j)).collect();
+        let weight = |j: usize| match region.full_step[j] {
+            0.0 => f64::INFINITY,
+            step => (step * norms[j]).abs(),
+        };
+        suspects.sort_by(|&a, &b| weight(b).total_cmp(&weight(a)));
+        let is_flat =
+            |j: usize| region.held[j] || gradient[j].abs() <= 1e-6 * norms[j] * at.cost.sqrt();
+        Ending::Doubtful(Doubt {
+            passed,
+            suspects,
+            rank_deficient,
+            is_stationary: (0..count).all(is_flat),
+            has_progressed: at.cost < (1.0 - 1e-9) * self.first_cost,
+        })
+    }
+}

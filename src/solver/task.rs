@@ -1,0 +1,123 @@
+//! Runs the loop on a dense problem.
+
+use super::linear::solve_linear;
+use super::{Bounds, Iteration, Observer, Settings, Solver};
+use crate::error::Termination;
+use crate::local::dense::{Curvature, Dense};
+use crate::local::{Passes, Plan, Short, Size, with_size};
+
+/// Where the solver found that J says nothing, columns this close to dependent count as dependent.
+const WEAK: f64 = 1e-6;
+
+/// Where a run of the solver ended.
+#[derive(Clone, Debug)]
+pub(crate) struct Descent {
+    /// Every parameter, the fixed ones too.
+    pub params: Short<f64>,
+    pub cost: f64,
+    pub termination: Termination,
+    pub iterations: usize,
+    pub evaluations: usize,
+    pub curvature: Curvature,
+}
+
+/// What to minimise over, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub plan: &'a Plan,
+    /// For each free parameter, whether it is one of those that enter linearly.
+    pub linear: &'a [bool],
+    pub settings: Settings,
+}
+
+impl Task<'_> {
+    /// Minimises from `start`, which holds every parameter. `None` if the cost or its derivatives
+    /// are not finite there.
+    pub(crate) fn descend(
+        self,
+        passes: &mut dyn Passes,
+        start: &[f64],
+        observer: Observer,
+    ) -> Option<Descent> {
+        let plan = self.plan;
+        let mut widened = observer.map(|observe| {
+            let mut all = Short::from_slice(start);
+            move |iteration: &Iteration| {
+                plan.scatter(iteration.params, &mut all);
+                observe(&Iteration { params: &all, ..*iteration })
+            }
+        });
+        let observer: Observer = widened.as_mut().map(|observe| observe as _);
+        let free = plan.gather(start);
+        let mut descent =
+            with_size!(free.len(), size => self.descend_in(size, passes, &free, observer))?;
+        self.widen(&mut descent, start);
+        Some(descent)
+    }
+
+    #[inline(never)]
+    fn descend_in<Z: Size>(
+        self,
+        size: Z,
+        passes: &mut dyn Passes,
+        start: &[f64],
+        observer: Observer,
+    ) -> Option<Descent> {
+        let (lower, upper) =
+            (self.plan.gather(&self.plan.lower), self.plan.gather(&self.plan.upper));
+        let mut solver = Solver::new(
+            Dense::new(size, passes),
+            self.settings,
+            Bounds::new(&lower, &upper),
+            self.linear,
+        );
+        let termination = solver.minimize(start, observer)?;
+        let end = &mut solver.current;
+        let mut curvature = solver.objective.curvature(&end.params, &mut end.local);
+        if solver.has_weak_direction {
+            curvature.resolution = curvature.resolution.max(WEAK);
+        }
+        Some(Descent {
+            params: Short::from_slice(&end.params),
+            cost: end.cost,
+            termination,
+            iterations: solver.iterations,
+            evaluations: solver.evaluations,
+            curvature,
+        })
+    }
+
+    /// The one-step solve, for residuals linear in every free parameter. It ignores the bounds.
+    pub(crate) fn solve_linear(self, passes: &mut dyn Passes) -> Option<Descent> {
+        let mut descent =
+            with_size!(self.plan.free.len(), size => solve_linear(size, passes); 1 2 3)?;
+        self.widen(&mut descent, &self.plan.values);
+        Some(descent)
+    }
+
+    /// Solves for the linear parameters of `params` in one pass, and returns the cost there.
+    pub(crate) fn project(self, passes: &mut dyn Passes, params: &mut [f64]) -> f64 {
+        let (lower, upper) =
+            (self.plan.gather(&self.plan.lower), self.plan.gather(&self.plan.upper));
+        let mut free = self.plan.gather(params);
+        let cost = with_size!(free.len(), size => {
+            let dense = Dense::new(size, passes).precise();
+            Solver::new(dense, self.settings, Bounds::new(&lower, &upper), self.linear).project(&mut free)
+        }; 1 2 3);
+        self.plan.scatter(&free, params);
+        cost
+    }
+
+    /// Puts the fixed parameters back.
+    #[inline]
+    fn widen(self, descent: &mut Descent, all: &[f64]) {
+        if self.plan.is_all_free() {
+            return;
+        }
+        let free = std::mem::replace(&mut descent.params, Short::from_slice(all));
+        self.plan.scatter(&free, &mut descent.params);
+        if let Termination::Plateau { parameter } = &mut descent.termination {
+            *parameter = self.plan.free[*parameter];
+        }
+    }
+}

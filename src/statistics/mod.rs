@@ -1,0 +1,16 @@
+//! The result of a fit, and what the data say about its uncertainty.
+
+mod fit;
+mod names;
+mod quantile;
+mod report;
+#[cfg(feature = "serde")]
+mod serialize;
+mod spread;
+mod variance;
+
+pub(crate) use fit::Observations;
+pub use fit::{Estimate, Fit, Search, Status};
+pub(crate) use names::Names;
+pub use names::Parameter;
+pub(crate) use variance::Variance;

@@ -1,0 +1,158 @@
+//! A fit as text.
+
+use std::fmt;
+
+use super::{Fit, Search, Status};
+
+/// Correlations are pointed out from here on.
+const STRONG: f64 = 0.95;
+/// The most parameters and pairs that are listed.
+const LISTED: usize = 60;
+const PAIRS: usize = 6;
+
+/// `value` to the decimal place of the third digit of `error`, or to `digits` without one.
+fn rounded(value: f64, error: Option<f64>, digits: i32) -> String {
+    let magnitude = |x: f64| x.abs().log10().floor() as i32;
+    let error = error.filter(|error| error.is_normal());
+    if !value.is_normal() {
+        return value.to_string();
+    }
+    let top = magnitude(value);
+    let digits = error.map_or(digits, |error| top - magnitude(error) + 3).clamp(2, 15);
+    let decimals = digits - 1 - top;
+    if top >= -4 && (decimals >= 0 || top < 6) {
+        format!("{value:.*}", decimals.max(0) as usize)
+    } else {
+        format!("{value:.*e}", digits as usize - 1)
+    }
+}
+
+fn plural(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+impl fmt::Display for Search {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotRun => f.write_str("other minima were not searched for"),
+            Self::FoundStart => f.write_str("the search found the start"),
+            Self::KeptStart => f.write_str(
+                "the search found nothing significantly lower than the start's own minimum",
+            ),
+            Self::FoundLower { start_cost } => {
+                let cost = rounded(*start_cost, None, 6);
+                write!(
+                    f,
+                    "the search found this minimum, significantly lower than the start's own ({cost})"
+                )
+            }
+            Self::Rescued => {
+                f.write_str("the start led to no minimum, and the search found this one")
+            }
+        }
+    }
+}
+
+impl Fit {
+    fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let intervals = self.intervals(0.95).map_err(|_| fmt::Error)?;
+        let mut rows =
+            vec![["parameter", "estimate", "std. error", "95% interval"].map(String::from)];
+        for (j, &value) in self.params().iter().enumerate().take(LISTED) {
+            let error = self.std_errors()[j];
+            let remark = match (self.statuses()[j], intervals[j]) {
+                (_, Some([low, high])) => {
+                    format!("{} to {}", rounded(low, error, 7), rounded(high, error, 7))
+                }
+                (Status::Fixed, _) => "fixed".into(),
+                (Status::AtBound, _) => "on its bound".into(),
+                (Status::Undetermined, _) => "not determined by the data".into(),
+                (Status::Estimated, _) => "the noise cannot be estimated".into(),
+            };
+            let shown_error = error.map_or("-".into(), |error| rounded(error, None, 3));
+            rows.push([
+                self.names.get(j).into_owned(),
+                rounded(value, error, 7),
+                shown_error,
+                remark,
+            ]);
+        }
+        let width =
+            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let [a, b, c] = [0, 1, 2].map(width);
+        for [name, value, error, remark] in &rows {
+            writeln!(f, "{name:<a$}  {value:>b$}  {error:>c$}  {remark}")?;
+        }
+        if self.params().len() > LISTED {
+            writeln!(f, "and {} more", self.params().len() - LISTED)?;
+        }
+        Ok(())
+    }
+
+    fn write_goodness(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rss, dof) = (rounded(self.rss(), None, 6), plural(self.dof(), "degree", "degrees"));
+        write!(f, "S = {rss} on {dof} of freedom")?;
+        match self.reduced_chi_square() {
+            Some(chi) if self.observations.is_weighted => {
+                write!(f, ", reduced chi-square {}", rounded(chi, None, 4))?
+            }
+            Some(chi) => {
+                write!(f, ", residual standard deviation {}", rounded(chi.sqrt(), None, 4))?
+            }
+            None => {}
+        }
+        if let Some(share) = self.r_squared() {
+            let decimals = (2.0 - (1.0 - share).log10()).clamp(3.0, 10.0) as usize;
+            write!(f, ", R² = {share:.decimals$}")?;
+        }
+        writeln!(f)?;
+        if let Some((loss, scale)) = self.loss() {
+            writeln!(
+                f,
+                "{loss:?} loss with scale {}; S and R² include the outliers",
+                rounded(scale, None, 4)
+            )?;
+        }
+        Ok(())
+    }
+
+    fn write_correlations(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = self.params().len();
+        if count > LISTED {
+            return Ok(());
+        }
+        let correlation = self.correlation();
+        let pairs = (0..count).flat_map(|i| (i + 1..count).map(move |j| (i, j)));
+        let mut strong: Vec<_> = pairs.filter(|&pair| correlation[pair].abs() >= STRONG).collect();
+        strong.sort_by(|&a, &b| correlation[b].abs().total_cmp(&correlation[a].abs()));
+        for (k, &(i, j)) in strong.iter().take(PAIRS).enumerate() {
+            let lead = if k == 0 { "Strongly correlated:" } else { "," };
+            write!(
+                f,
+                "{lead} {} and {} ({:+.3})",
+                self.names.get(i),
+                self.names.get(j),
+                correlation[(i, j)]
+            )?;
+        }
+        match strong.len() {
+            0 => Ok(()),
+            1..=PAIRS => writeln!(f),
+            all => writeln!(f, ", and {} more", all - PAIRS),
+        }
+    }
+}
+
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_table(f)?;
+        writeln!(f)?;
+        self.write_goodness(f)?;
+        self.write_correlations(f)?;
+        if self.search() != Search::NotRun {
+            writeln!(f, "Start: {}", self.search())?;
+        }
+        let iterations = plural(self.iterations(), "iteration", "iterations");
+        write!(f, "Converged in {iterations}: {}", self.termination())
+    }
+}
