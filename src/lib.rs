@@ -1,5 +1,7 @@
 //! Nonlinear least squares.
 
+#[cfg(feature = "compare")]
+pub mod compare;
 mod error;
 mod formula;
 mod kernel;

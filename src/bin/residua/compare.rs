@@ -1,0 +1,164 @@
+//! `residua compare`: runs solvers on the standard test problems and reports on them.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use residua::compare::{self, Comparison, Cost, Report, TestProblem};
+
+/// Compare least-squares solvers on standard test problems
+///
+/// Each filter takes a list separated by commas. A name selects its exact match or, failing that,
+/// every name that begins with it. Case and punctuation do not matter.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Run only these suites: nist, nist-linear, mgh
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    suite: Vec<String>,
+    /// Run only these problems
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    problem: Vec<String>,
+    /// Run only these solvers. Times are relative to the first
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    solver: Vec<String>,
+    /// List the problems and solvers that would run, and stop
+    #[arg(long, conflicts_with_all = ["by_problem", "json", "profiles", "curves"])]
+    list: bool,
+    /// Print a row for each run before the summary
+    #[arg(long, conflicts_with = "json")]
+    by_problem: bool,
+    /// Print a list with an object for each run, and nothing else
+    #[arg(long)]
+    json: bool,
+    /// Write each suite's performance profiles into this folder, as SVG
+    #[arg(long, value_name = "FOLDER")]
+    profiles: Option<PathBuf>,
+    /// Write convergence curves for each problem and start into this folder, as SVG
+    #[arg(long, value_name = "FOLDER")]
+    curves: Option<PathBuf>,
+    /// Repeat each run for this long, and keep its best time
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = 2, value_parser = clap::value_parser!(u64).range(..=10_000))]
+    timing: u64,
+}
+
+/// Runs the command.
+pub fn run(args: Args) -> Result<(), Box<dyn Error>> {
+    let problems = select(compare::problems(), "suite", &args.suite, |p| p.suite().into())?;
+    let problems = select(problems, "problem", &args.problem, |p| p.name().into())?;
+    let solvers = select(compare::solvers(), "solver", &args.solver, |s| s.name())?;
+    if args.list {
+        let solvers: Vec<String> = solvers.iter().map(|solver| solver.name()).collect();
+        return print(&format!("{}solvers: {}", listing(&problems), solvers.join(" ")));
+    }
+    // A folder that cannot be made should not cost the user a whole comparison.
+    for folder in args.profiles.iter().chain(&args.curves) {
+        std::fs::create_dir_all(folder)
+            .map_err(|error| format!("cannot make the folder {}: {error}", folder.display()))?;
+    }
+    if cfg!(debug_assertions) {
+        eprintln!("This is a debug build, so its times mean little. Build with --release.");
+    }
+
+    let comparison = Comparison::new(problems, solvers).timing(Duration::from_millis(args.timing));
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} runs  {msg}")?;
+    let bar = ProgressBar::new(comparison.run_count() as u64).with_style(style);
+    let mut suite = String::new();
+    let report = comparison.run_with(|run| {
+        // Where there is no terminal for a bar, as in a log, each suite gets a line.
+        if bar.is_hidden() && suite != run.suite {
+            suite.clone_from(&run.suite);
+            eprintln!(
+                "Running {suite}; {} of {} runs done",
+                bar.position(),
+                comparison.run_count()
+            );
+        }
+        bar.set_message(format!("{} {}", run.suite, run.problem));
+        bar.inc(1);
+    })?;
+    bar.finish_and_clear();
+
+    if args.json {
+        print(&serde_json::to_string(&report)?)?;
+    } else if args.by_problem {
+        print(&format!("{}\n{report}", report.by_problem()))?;
+    } else {
+        print(&report.to_string())?;
+    }
+    write_plots(&report, &args)
+}
+
+/// The items that `wanted` names, in its order, or all of them if it is empty.
+fn select<T>(
+    items: Vec<T>,
+    kind: &str,
+    wanted: &[String],
+    name: impl Fn(&T) -> String,
+) -> Result<Vec<T>, String> {
+    if wanted.is_empty() {
+        return Ok(items);
+    }
+    let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let mut names: Vec<String> = items.iter().map(name).collect();
+    let keys: Vec<String> = names.iter().map(|name| plain(name)).collect();
+    let mut items: Vec<Option<T>> = items.into_iter().map(Some).collect();
+    let mut selected = Vec::new();
+    for given in wanted {
+        let wanted = plain(given);
+        let exact = keys.contains(&wanted);
+        let matches = |key: &String| if exact { *key == wanted } else { key.starts_with(&wanted) };
+        if wanted.is_empty() || !keys.iter().any(matches) {
+            names.dedup();
+            return Err(format!("there is no {kind} `{given}`; choose from {}", names.join(", ")));
+        }
+        let matching = items.iter_mut().zip(&keys).filter(|(_, key)| matches(key));
+        selected.extend(matching.filter_map(|(item, _)| item.take()));
+    }
+    Ok(selected)
+}
+
+fn listing(problems: &[TestProblem]) -> String {
+    let line = |suite: &[TestProblem]| {
+        let names: Vec<&str> = suite.iter().map(TestProblem::name).collect();
+        format!("{}: {}\n", suite[0].suite(), names.join(" "))
+    };
+    problems.chunk_by(|p, q| p.suite() == q.suite()).map(line).collect()
+}
+
+/// Prints a line. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> Result<(), Box<dyn Error>> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn write_plots(report: &Report, args: &Args) -> Result<(), Box<dyn Error>> {
+    let write = |folder: &Path, name: String, svg: String| {
+        let path = folder.join(name);
+        std::fs::write(&path, svg)
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))
+    };
+    for suite in report.suites() {
+        if let Some(folder) = &args.profiles {
+            for (name, cost) in [("time", Cost::Time), ("evaluations", Cost::Evaluations)] {
+                write(
+                    folder,
+                    format!("profile-{suite}-{name}.svg"),
+                    report.profile_svg(suite, cost),
+                )?;
+            }
+        }
+        if let Some(folder) = &args.curves {
+            for runs in report.contests(suite) {
+                let (problem, start) = (&runs[0].problem, runs[0].start);
+                if let Some(svg) = report.convergence_svg(suite, problem, start) {
+                    write(folder, format!("convergence-{problem}-{start}.svg"), svg)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
