@@ -26,6 +26,8 @@ pub enum Termination {
         /// The parameter's index.
         parameter: usize,
     },
+    /// Not converged: S keeps falling, ever more slowly, as parameters run off.
+    Runaway,
     /// Not converged: an undamped step led to a point where the residuals are not finite.
     Diverged,
     /// Not converged: the budget of iterations ran out.
@@ -62,6 +64,7 @@ impl fmt::Display for Termination {
             Self::SmallDecrease => "S fell by less than the share asked for",
             Self::Stalled => "no step lowers S, yet this is no minimum",
             Self::Plateau { .. } => "a parameter has run to where it no longer has an effect",
+            Self::Runaway => "S keeps falling, ever more slowly, as parameters run off",
             Self::Diverged => "an undamped step led to residuals that are not finite",
             Self::IterationLimit => "the budget of iterations ran out",
             Self::TimeLimit => "the budget of time ran out",
@@ -107,13 +110,11 @@ impl fmt::Display for BestPoint {
             Termination::Stalled => {
                 ". Try another start, or bounds that keep the model finite and smooth"
             }
-            Termination::Plateau { .. } => {
-                ". Try another start; if it goes there again, the data do not limit it, so bound or fix it"
+            Termination::Plateau { .. } | Termination::Runaway => {
+                ". Try another start; if it goes there again, the data support no finite minimum, so bound or fix a parameter"
             }
             Termination::Diverged => ". Use a safeguarded method",
-            Termination::IterationLimit => {
-                ". If parameters keep growing, there may be no finite minimum; otherwise raise the budget"
-            }
+            Termination::IterationLimit => ". Raise the budget, or go on from this point",
             _ => "",
         })
     }

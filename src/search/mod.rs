@@ -16,7 +16,7 @@ use std::time::Instant;
 use fastrand::Rng;
 
 pub(crate) use noise::is_noise;
-pub(crate) use plain::restore_signs;
+pub(crate) use plain::{may_have_jumped, twin_like_start};
 pub(crate) use ranges::Ranges;
 pub(crate) use sample::Sample;
 pub(crate) use structure::Structure;

@@ -128,20 +128,60 @@ pub(super) fn order(
     plainest.map(|(_, descent)| descent).into_iter().chain(others).collect()
 }
 
-/// A descent may jump to a mirror image. Returns the image with the start's signs, if it costs the
-/// same.
-pub(crate) fn restore_signs(landscape: &mut Landscape, descent: &Descent) -> Option<Short<f64>> {
-    let level = Level::of(descent, &landscape.task.plan.free);
-    let odd: Short<usize> = (landscape.nonlinear.iter().copied())
-        .filter(|&j| landscape.has_odd_sign(&descent.params, j))
-        .collect();
-    let mut restored =
-        landscape.twin(&descent.params, level, |b| odd.iter().for_each(|&j| b[j] = -b[j]));
-    if restored.is_none() && odd.len() > 1 {
-        for &j in odd.iter().take(MOST_PAIRED) {
-            let params = restored.as_deref().unwrap_or(&descent.params);
-            restored = landscape.twin(params, level, |b| b[j] = -b[j]).or(restored);
+/// Whether a descent may have jumped to a twin of the minimum that the start means: whether a sign,
+/// or the order of two parameters, differs from the start's.
+#[inline]
+pub(crate) fn may_have_jumped(start: &[f64], end: &[f64], nonlinear: &[usize]) -> bool {
+    let is_crossed =
+        |k: usize, j: usize| nonlinear[..k].iter().any(|&i| is_reversed(start, end, i, j));
+    nonlinear
+        .iter()
+        .enumerate()
+        .any(|(k, &j)| start[j] * end[j] < 0.0 || (k < MOST_PAIRED && is_crossed(k, j)))
+}
+
+fn is_reversed(start: &[f64], end: &[f64], i: usize, j: usize) -> bool {
+    (start[i] - start[j]) * (end[i] - end[j]) < 0.0
+}
+
+/// The twin of a minimum that has the start's signs and the start's order of like terms, if it is
+/// another. `terms` gives for each parameter those of its term.
+pub(crate) fn twin_like_start(
+    landscape: &mut Landscape,
+    descent: &Descent,
+    terms: &[Short<usize>],
+) -> Option<Short<f64>> {
+    let plan = landscape.task.plan;
+    let level = Level::of(descent, &plan.free);
+    let nonlinear = landscape.nonlinear.clone();
+    let odd: Short<usize> =
+        nonlinear.iter().copied().filter(|&j| landscape.has_odd_sign(&descent.params, j)).collect();
+    let mut params = descent.params.clone();
+    let singles = odd.chunks(1).filter(|_| odd.len() > 1).take(MOST_PAIRED);
+    for flipped in std::iter::once(&odd[..]).chain(singles) {
+        if flipped.iter().any(|&j| landscape.has_odd_sign(&params, j)) {
+            params = landscape
+                .twin(&params, level, |b| flipped.iter().for_each(|&j| b[j] = -b[j]))
+                .unwrap_or(params);
         }
     }
-    restored
+
+    let leads = |&j: &usize| terms.get(j).filter(|term| term.first() == Some(&j));
+    let terms: Vec<&Short<usize>> = nonlinear.iter().filter_map(leads).take(MOST_PAIRED).collect();
+    for (k, one) in terms.iter().enumerate() {
+        for other in terms[k + 1..].iter().filter(|other| other.len() == one.len()) {
+            let pairs = || one.iter().copied().zip(other.iter().copied());
+            let vote = |(i, j): (usize, usize)| match plan.values[i] == plan.values[j] {
+                true => 0,
+                false if is_reversed(&plan.values, &params, i, j) => 1,
+                false => -1,
+            };
+            if pairs().map(vote).sum::<i32>() > 0 {
+                params = landscape
+                    .twin(&params, level, |b| pairs().for_each(|(i, j)| b.swap(i, j)))
+                    .unwrap_or(params);
+            }
+        }
+    }
+    (params != descent.params).then_some(params)
 }

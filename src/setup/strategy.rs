@@ -34,7 +34,7 @@ impl Job<'_, '_> {
         }
         let start = self.start();
         let own = match self.descend(&start, None) {
-            Some(descent) => Some(self.with_signs_of_start(descent)),
+            Some(descent) => Some(self.like_start(descent)),
             None => match self.explain(&start) {
                 Error::OutOfRange if self.can_search() => None,
                 error => return Err(error),
@@ -80,6 +80,13 @@ impl Job<'_, '_> {
         self.plan.free.iter().zip(&self.linear).filter(|(_, linear)| !**linear).map(|(&j, _)| j)
     }
 
+    /// For each parameter, whether it is free and nonlinear.
+    fn searched(&self) -> Vec<bool> {
+        let mut searched = vec![false; self.plan.values.len()];
+        self.nonlinear().for_each(|j| searched[j] = true);
+        searched
+    }
+
     #[inline]
     pub(super) fn lacks_start(&self) -> bool {
         self.nonlinear().any(|j| self.plan.values[j].is_nan())
@@ -94,21 +101,30 @@ impl Job<'_, '_> {
         self.options.search != SearchMode::Never && has_scales && self.linear.contains(&false)
     }
 
-    /// Undoes a jump to a mirror image, which solving for the linear parameters makes easy.
+    /// Undoes a jump to a mirror image or an exchange of two terms, which solving for the linear
+    /// parameters makes easy.
     #[inline]
-    fn with_signs_of_start(&mut self, descent: Descent) -> Descent {
-        let is_flipped = |j: usize| descent.params[j] * self.plan.values[j] < 0.0;
-        let may_have_jumped =
+    fn like_start(&mut self, descent: Descent) -> Descent {
+        let eliminates =
             self.linear.contains(&true) && self.settings.method != Method::PureGaussNewton;
-        if !(may_have_jumped
+        let nonlinear: Short<usize> = self.nonlinear().collect();
+        if eliminates
             && descent.termination.is_converged()
-            && self.nonlinear().any(is_flipped))
+            && search::may_have_jumped(&self.plan.values, &descent.params, &nonlinear)
         {
-            return descent;
+            return self.undo_jump(descent);
         }
+        descent
+    }
+
+    #[inline(never)]
+    fn undo_jump(&mut self, descent: Descent) -> Descent {
+        let graph = self.shape.curve.map(|curve| curve.graph());
+        let terms =
+            graph.map_or(Vec::new(), |(graph, output)| graph.companions(output, &self.searched()));
         let task = Task { plan: &self.plan, linear: &self.linear, settings: self.settings };
         let mut landscape = Landscape::new(&mut *self.source, &self.options.weights, None, task);
-        let twin = search::restore_signs(&mut landscape, &descent);
+        let twin = search::twin_like_start(&mut landscape, &descent, &terms);
         self.evaluations += landscape.evaluations;
         match twin.and_then(|twin| self.descend(&twin, None)) {
             Some(twin) if twin.termination.is_converged() => {
@@ -246,8 +262,7 @@ impl Job<'_, '_> {
     ) -> (Vec<Descent>, Short<f64>) {
         let task = Task { plan: &self.plan, linear: &self.linear, settings: self.settings };
         let (fallback, mut evaluations) = (self.start(), 0);
-        let mut searched = vec![false; self.plan.values.len()];
-        self.nonlinear().for_each(|j| searched[j] = true);
+        let searched = self.searched();
         let mut run = |mut landscape: Landscape, guide: &mut dyn Guide| {
             let mut explorer = Explorer::new(&mut landscape, guide, &self.ranges);
             let found = (explorer.explore(known), explorer.undefined);

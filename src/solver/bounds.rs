@@ -28,6 +28,10 @@ impl<'a> Bounds<'a> {
         if self.is_open() { value } else { value.clamp(self.lower[j], self.upper[j]) }
     }
 
+    pub(super) fn touches(&self, params: &[f64]) -> bool {
+        (0..self.lower.len()).any(|j| params[j] == self.lower[j] || params[j] == self.upper[j])
+    }
+
     /// Holds each parameter that is on a bound and would leave through it by moving along
     /// `sign * direction`. Returns whether that held any more.
     #[inline]

@@ -7,7 +7,7 @@ use super::stopping::{Ending, Progress, rounding_error};
 use super::{Iteration, Method, Observer, Solver, Vector};
 use crate::error::Termination;
 use crate::local::dense::dot;
-use crate::local::{LocalModel, Objective, Size};
+use crate::local::{LocalModel, Objective, Size, System};
 
 /// A step is accepted if it achieves this share of its predicted reduction.
 const ACCEPTABLE: f64 = 1e-4;
@@ -51,6 +51,9 @@ impl<O: Objective> Solver<'_, O> {
                     frozen,
                 );
             }
+            self.was_regular |= frozen.is_none()
+                && region.full.is_some_and(|full| !full.rank_deficient)
+                && !region.held.contains(&true);
             let proposal = region.propose(&mut self.objective, &mut self.current, self.bounds);
             if let Some(full) = region.full.filter(|_| is_new)
                 && let Some(termination) =
@@ -59,7 +62,9 @@ impl<O: Objective> Solver<'_, O> {
                 return self.finish(&mut region, &progress, frozen, Some(termination), is_linear);
             }
             let least = (noise * noise).max(1e-26 * self.current.cost);
-            let Some(proposal) = proposal.filter(|proposal| proposal.reduction > least) else {
+            let is_worth_trying =
+                |proposal: &Proposal| proposal.reduction > least && !progress.is_creeping();
+            let Some(proposal) = proposal.filter(is_worth_trying) else {
                 let passed = progress.test_stalled(&self.current, &start, &region);
                 return self.finish(&mut region, &progress, frozen, passed, is_linear);
             };
@@ -76,23 +81,24 @@ impl<O: Objective> Solver<'_, O> {
 
             let trial = self.try_step(&region, proposal, frozen, noise);
             let is_pure = self.settings.method == Method::PureGaussNewton;
-            let accepted = (trial.gain_ratio > ACCEPTABLE || is_pure) && self.linearize_trial();
+            let needed = if region.is_bold(&self.current, proposal) { 0.9 } else { ACCEPTABLE };
+            let accepted = (trial.gain_ratio > needed || is_pure) && self.linearize_trial();
             if is_pure && !accepted {
                 return Ending::Final(Termination::Diverged);
             }
-            let gain_ratio =
-                if self.trial.cost.is_nan() { f64::NEG_INFINITY } else { trial.gain_ratio };
+            let gain_ratio = trial.gain_ratio;
             region.adapt(&self.current, proposal, gain_ratio, accepted);
             is_new = self.choose_model(&mut region, &trial, accepted) || accepted;
             if !accepted {
                 continue;
             }
 
-            is_linear = proposal.is_full
+            let is_exact = proposal.is_full
                 && (gain_ratio - 1.0).abs() < 1e-3
-                && self.trial.local.has_jacobian_of(&self.current.local)
-                && trial.actual > 1e-6 * self.current.cost
-                || (is_linear && refines);
+                && trial.actual > 1e-6 * self.current.cost;
+            is_linear =
+                (is_linear || is_exact) && self.trial.local.has_jacobian_of(&self.current.local);
+            progress.note_step(&self.current, &self.trial, proposal.is_full);
             last_full_fall = if proposal.is_full { trial.actual } else { 0.0 };
             let is_slight = trial.actual.abs() < self.settings.least_decrease * self.current.cost;
             self.accept_trial();
@@ -142,6 +148,13 @@ impl<O: Objective> Solver<'_, O> {
             self.eliminate(frozen, cost, predicted);
         }
 
+        let may_bend = O::CHEAP_SOLVES
+            && self.settings.method == Method::LevenbergMarquardt
+            && shortened.is_none();
+        if may_bend && cost - self.trial.cost < 0.25 * predicted && predicted > resolution {
+            self.bend(region, proposal, frozen);
+        }
+
         let mut step = self.trial.params.clone();
         (0..self.objective.size().len()).for_each(|j| step[j] -= self.current.params[j]);
         let mut actual = cost - self.trial.cost;
@@ -159,6 +172,41 @@ impl<O: Objective> Solver<'_, O> {
         Trial { step, actual, gain_ratio }
     }
 
+    /// In a curved valley a straight step ends up the wall. This adds a short step back down, from
+    /// the model at the trial point: the correction of geodesic acceleration, with no second
+    /// derivatives.
+    #[inline(never)]
+    fn bend(&mut self, region: &Region<O>, proposal: Proposal, frozen: Option<usize>) {
+        if !self.linearize_trial() {
+            return;
+        }
+        let size = self.objective.size();
+        let (mut held, mut step, mut end) =
+            (size.filled(false), size.filled(0.0), size.filled(0.0));
+        frozen.inspect(|&j| held[j] = true);
+        // This damps the valley's own direction, and leaves the stiffer ones across it free.
+        let damping = 4.0 * proposal.reduction / proposal.length.powi(2);
+        let system = System { held: &[], damping, scale: &region.scale, second_order: false };
+        let Some(solution) =
+            self.bounds.solve(&mut self.objective, &mut self.trial, &mut held, system, &mut step)
+        else {
+            return;
+        };
+        let length = region.length(&step);
+        let gain = self
+            .bounds
+            .advance(&self.objective, &self.trial, &step, &mut end)
+            .unwrap_or(solution.slope + damping * length * length);
+        let expected = self.current.cost - (self.trial.cost - gain);
+        if length <= 0.5 * proposal.length
+            && expected > 0.5 * proposal.reduction
+            && gain > 0.3 * proposal.reduction
+        {
+            self.trial.params = end;
+            self.evaluate_trial();
+        }
+    }
+
     /// Gauss-Newton converges only linearly where the residuals are large. There, as in NL2SOL, a
     /// second-order term is learnt, and used while it predicts better. Returns whether the choice
     /// changed.
@@ -166,7 +214,7 @@ impl<O: Objective> Solver<'_, O> {
     fn choose_model(&mut self, region: &mut Region<O>, trial: &Trial<O>, accepted: bool) -> bool {
         let may_learn = matches!(self.settings.method, Method::LevenbergMarquardt | Method::Dogleg);
         let was_preferred = region.prefers_second_order;
-        let is_mispredicted = (trial.gain_ratio - 1.0).abs() > 0.03;
+        let is_mispredicted = (trial.gain_ratio - 1.0).abs() > 0.02;
         if !(O::CHEAP_SOLVES && may_learn && (was_preferred || (accepted && is_mispredicted))) {
             return false;
         }

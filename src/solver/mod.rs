@@ -98,6 +98,8 @@ pub(crate) struct Solver<'a, O: Objective> {
     pub evaluations: usize,
     /// Whether probing showed a direction in which J is not quite singular and yet says nothing.
     pub has_weak_direction: bool,
+    /// Whether J has had full rank at any point, so that no parameter is redundant by construction.
+    was_regular: bool,
 }
 
 impl<'a, O: Objective> Solver<'a, O> {
@@ -125,6 +127,7 @@ impl<'a, O: Objective> Solver<'a, O> {
             iterations: 0,
             evaluations: 0,
             has_weak_direction: false,
+            was_regular: false,
         }
     }
 
@@ -137,7 +140,7 @@ impl<'a, O: Objective> Solver<'a, O> {
         mut observer: Observer,
     ) -> Option<Termination> {
         /// Each restart follows a real fall in cost. This many mean a run towards infinity.
-        const RESTARTS: usize = 40;
+        const RESTARTS: usize = 12;
 
         if self.move_to(start, None).is_none() {
             // Amplitudes may overflow the cost where nothing else does.
@@ -150,15 +153,15 @@ impl<'a, O: Objective> Solver<'a, O> {
             let budget = self.settings.max_iterations.saturating_sub(self.iterations);
             match self.descend(None, budget, observer.as_deref_mut()) {
                 Ending::Final(termination) => return Some(termination),
-                Ending::Doubtful(_) if !self.settings.probes => break,
+                Ending::Doubtful(_) if !self.settings.probes => return Some(Termination::Stalled),
                 Ending::Doubtful(doubt) => {
-                    if let Some(termination) = self.examine(doubt) {
+                    if let Some(termination) = self.examine(doubt, start) {
                         return Some(termination);
                     }
                 }
             }
         }
-        Some(Termination::Stalled)
+        Some(Termination::Runaway)
     }
 
     /// Makes `params` the current point, with its linear parameters solved for but `frozen`.

@@ -35,7 +35,7 @@ struct Anchor<O: Objective> {
 impl<O: Objective> Solver<'_, O> {
     /// The verdict on the current point, or `None` to descend again from where this leaves it.
     #[inline(never)]
-    pub(super) fn examine(&mut self, doubt: Doubt) -> Option<Termination> {
+    pub(super) fn examine(&mut self, doubt: Doubt, start: &[f64]) -> Option<Termination> {
         if !O::CHEAP_SOLVES {
             let singular = doubt.is_stationary.then_some(Termination::Singular);
             return singular.or((!doubt.has_progressed).then_some(Termination::Stalled));
@@ -51,7 +51,7 @@ impl<O: Objective> Solver<'_, O> {
         self.settings.least_decrease = 0.0;
         self.settings.method = Method::LevenbergMarquardt;
         self.has_weak_direction = false;
-        let verdict = self.probe_suspects(&anchor, &doubt);
+        let verdict = self.probe_suspects(&anchor, &doubt, start);
         self.has_weak_direction |= verdict == Some(Termination::Singular);
         self.has_weak_direction &=
             verdict.is_some_and(Termination::is_converged) && !doubt.rank_deficient;
@@ -86,8 +86,13 @@ impl<O: Objective> Solver<'_, O> {
     }
 
     /// `None` if a lower point was found.
-    fn probe_suspects(&mut self, anchor: &Anchor<O>, doubt: &Doubt) -> Option<Termination> {
-        let mut plateau = None;
+    fn probe_suspects(
+        &mut self,
+        anchor: &Anchor<O>,
+        doubt: &Doubt,
+        start: &[f64],
+    ) -> Option<Termination> {
+        let (mut plateau, was_regular) = (None, self.was_regular);
         for &j in doubt.suspects.iter().take(SUSPECTS) {
             let value = anchor.params[j];
             // The change that would move the residuals by their own size.
@@ -122,6 +127,16 @@ impl<O: Objective> Solver<'_, O> {
                 }
             }
             self.has_weak_direction |= sides.contains(&Side::Flat);
+            let has_run_off = was_regular && start[j] != 0.0 && value.abs() > 1e4 * start[j].abs();
+            if has_run_off && sides[1] == Side::Flat {
+                plateau = Some(Termination::Plateau { parameter: j });
+            } else if !has_vanished && sides[1] == Side::Flat {
+                match self.probe_way_back(anchor, j) {
+                    Side::Lower => return None,
+                    Side::Higher => plateau = Some(Termination::Plateau { parameter: j }),
+                    _ => {}
+                }
+            }
             match sides {
                 [Side::Higher, Side::Higher] if others_converged => {
                     return Some(Termination::Singular);
@@ -134,6 +149,26 @@ impl<O: Objective> Solver<'_, O> {
         }
         let singular = doubt.is_stationary.then_some(Termination::Singular);
         plateau.or(doubt.passed).or(singular).or(Some(Termination::Stalled))
+    }
+
+    /// Tells a redundant parameter, which the others make up for at any size, from one that has run
+    /// off towards infinity with them, so that the cost rises when it is made small again.
+    fn probe_way_back(&mut self, anchor: &Anchor<O>, j: usize) -> Side {
+        for share in [1e-2, 1e-5, 1e-9, 1e-14] {
+            let value = share * anchor.params[j];
+            if self.bounds.clamp(j, value) != value {
+                break;
+            }
+            match self.probe(anchor, j, value) {
+                (Side::Flat, _) => {}
+                (Side::Lower, _) => return Side::Lower,
+                (Side::Higher, true) if !self.bounds.touches(&self.current.params) => {
+                    return Side::Higher;
+                }
+                _ => break,
+            }
+        }
+        Side::Flat
     }
 
     /// Tries values ever further out, until the cost differs.

@@ -28,7 +28,7 @@ pub(super) struct Region<O: Objective> {
     method: Method,
     /// D: the running maximum of each column's norm, so that no step depends on units. Zero for an
     /// eliminated parameter, which is never damped.
-    scale: Vector<O>,
+    pub scale: Vector<O>,
     radius: f64,
     damping: f64,
     /// Trials rejected in a row.
@@ -61,7 +61,7 @@ impl<O: Objective> Region<O> {
     }
 
     #[inline]
-    fn length(&self, step: &[f64]) -> f64 {
+    pub(super) fn length(&self, step: &[f64]) -> f64 {
         let mut scaled = self.size.copied(step);
         (0..self.size.len()).for_each(|j| scaled[j] *= self.scale[j]);
         norm(&scaled)
@@ -238,6 +238,21 @@ impl<O: Objective> Region<O> {
         None
     }
 
+    /// A length of step that needs no evidence: half that of the parameters, or of the residuals.
+    #[inline]
+    fn sensible_length(&self, at: &Point<O>) -> f64 {
+        0.5 * self.length(&at.params).max(at.cost.sqrt())
+    }
+
+    /// Whether this is the first step and longer than is sensible. It is tried all the same, so that
+    /// a linear problem ends in one step, but it may cross a pole and still lower the cost a little.
+    #[inline]
+    pub(super) fn is_bold(&self, at: &Point<O>, proposal: Proposal) -> bool {
+        O::CHEAP_SOLVES
+            && self.radius == f64::INFINITY
+            && proposal.length > self.sensible_length(at)
+    }
+
     /// Adapts to how well the model predicted: `gain_ratio` is the actual over the predicted fall.
     #[inline]
     pub(super) fn adapt(
@@ -256,19 +271,16 @@ impl<O: Objective> Region<O> {
             };
             self.damping = (self.damping * factor).max(LEAST_DAMPING);
         }
-        if gain_ratio > 0.75 || (gain_ratio > 0.25 && proposal.is_full) {
+        if accepted && (gain_ratio > 0.75 || (gain_ratio > 0.25 && proposal.is_full)) {
             self.radius = 2.0 * proposal.length;
-        } else if gain_ratio > 0.25 {
+        } else if accepted && gain_ratio > 0.25 {
             self.radius = proposal.length.max(self.radius.min(2.0 * proposal.length));
         } else {
             // The minimum of the parabola through what was seen. A run of rejections means that
             // the radius is wrong by orders of magnitude, so it then falls faster and faster.
-            let share = (2.0 - gain_ratio).recip().clamp(0.25, 0.5);
+            let share = (2.0 - gain_ratio.min(0.0)).recip().max(0.25);
             let haste = 0.1f64.powi(self.rejections.saturating_sub(2).min(40) as i32);
-            // An undamped step can be absurdly long. Nothing is known of the model beyond the
-            // size of the parameters themselves, or of the residuals.
-            let sensible = self.length(&at.params).max(at.cost.sqrt());
-            self.radius = (share * haste * proposal.length).min(sensible);
+            self.radius = (share * haste * proposal.length).min(self.sensible_length(at));
         }
     }
 }

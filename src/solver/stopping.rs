@@ -5,6 +5,9 @@ use super::step::Region;
 use crate::error::Termination;
 use crate::local::{LocalModel, Objective};
 
+/// The steps over which a descent must gain a thousandth of the cost.
+const STRETCH: usize = 100;
+
 /// How a descent ended.
 pub(super) enum Ending {
     Final(Termination),
@@ -46,12 +49,50 @@ pub(super) struct Progress {
     least: f64,
     /// Points since `least` last fell.
     idle: u32,
+    /// Whether the last step was undamped and left each column's norm as it was. On a plateau, each
+    /// such step shrinks a column.
+    is_steady: bool,
+    /// The steps taken, and the cost when they were last a multiple of [`STRETCH`].
+    steps: usize,
+    milestone: f64,
+    is_creeping: bool,
 }
 
 impl Progress {
     #[inline]
     pub(super) fn new(first_cost: f64) -> Self {
-        Self { first_cost, previous: 0.0, least: f64::INFINITY, idle: 0 }
+        Self {
+            first_cost,
+            previous: 0.0,
+            least: f64::INFINITY,
+            idle: 0,
+            is_steady: false,
+            steps: 0,
+            milestone: first_cost,
+            is_creeping: false,
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_step<O: Objective>(
+        &mut self,
+        from: &Point<O>,
+        to: &Point<O>,
+        is_full: bool,
+    ) {
+        let norms = from.local.column_norms().iter().zip(to.local.column_norms());
+        self.is_steady = norms.fold(is_full, |steady, (a, b)| steady & ((a - b).abs() < 1e-3 * a));
+        self.steps += 1;
+        if self.steps.is_multiple_of(STRETCH) {
+            self.is_creeping = O::CHEAP_SOLVES
+                && to.cost > (1.0 - 1e-3) * std::mem::replace(&mut self.milestone, to.cost);
+        }
+    }
+
+    /// Whether many steps have gained so little that the descent should count as stalled.
+    #[inline]
+    pub(super) fn is_creeping(&self) -> bool {
+        self.is_creeping
     }
 
     /// Judges the undamped step at a new point, which predicts the fall `reduction`. The square of
@@ -116,7 +157,7 @@ impl Progress {
         let rank_deficient = region.full.is_some_and(|full| full.rank_deficient);
         let is_suspect = |j: usize| {
             let step = region.full_step[j];
-            let unsettled = step.abs() > 1e-4 * at.params[j].abs();
+            let unsettled = !self.is_steady && step.abs() > 1e-4 * at.params[j].abs();
             !region.held[j] && (passed.is_none() || unsettled || (rank_deficient && step == 0.0))
         };
         let count = at.params.len();

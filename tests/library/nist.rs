@@ -37,13 +37,7 @@ fn misses(solve: impl Fn(&Dataset, &[f64]) -> Result<Fit, Error>) -> Vec<String>
             };
             let (in_params, in_errors) =
                 (digits(fit.params(), set.certified), digits(&errors(&fit), set.std_errors));
-            println!(
-                "{} {k}: {in_params:.1} {in_errors:.1} it {} ev {} {:?}",
-                set.name,
-                fit.iterations(),
-                fit.evaluations(),
-                fit.termination()
-            );
+
             // Lanczos1's S is rounding error, and so are its standard errors.
             if in_params < 8.0 || (in_errors < 5.0 && set.name != "Lanczos1") {
                 misses.push(format!("{} {k}: {in_params:.1} and {in_errors:.1} digits", set.name));
@@ -114,15 +108,7 @@ fn finite_differences_reach_six_digits() {
 fn the_search_finds_every_certified_minimum_with_no_start() {
     let is_found = |set: &&Dataset| {
         let fit = model(set).fit(set.predictors.iter(), &set.observed()).solve();
-        println!(
-            "{} {:?}",
-            set.name,
-            fit.as_ref().map(|f| (
-                f.rss() / set.rss,
-                f.evaluations(),
-                digits(f.params(), set.certified)
-            ))
-        );
+
         fit.is_ok_and(|fit| fit.rss() < set.rss * (1.0 + 1e-6) + 1e-22)
     };
     let missed: Vec<&str> =
