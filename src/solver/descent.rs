@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::step::{Proposal, Region};
-use super::stopping::{Ending, Progress, rounding_error};
+use super::stopping::{Ending, Progress, columns_agree, rounding_error};
 use super::{Iteration, Method, Observer, Solver, Vector};
 use crate::error::Termination;
 use crate::local::dense::dot;
@@ -81,8 +81,10 @@ impl<O: Objective> Solver<'_, O> {
 
             let trial = self.try_step(&region, proposal, frozen, noise);
             let is_pure = self.settings.method == Method::PureGaussNewton;
-            let needed = if region.is_bold(&self.current, proposal) { 0.9 } else { ACCEPTABLE };
-            let accepted = (trial.gain_ratio > needed || is_pure) && self.linearize_trial();
+            let mut accepted = (trial.gain_ratio > ACCEPTABLE || is_pure) && self.linearize_trial();
+            if accepted && !is_pure && region.is_bold(&self.current, proposal) {
+                accepted = trial.gain_ratio > 0.5 && columns_agree(&self.current, &self.trial, 0.9);
+            }
             if is_pure && !accepted {
                 return Ending::Final(Termination::Diverged);
             }
@@ -150,7 +152,8 @@ impl<O: Objective> Solver<'_, O> {
 
         let may_bend = O::CHEAP_SOLVES
             && self.settings.method == Method::LevenbergMarquardt
-            && shortened.is_none();
+            && shortened.is_none()
+            && !region.is_bold(&self.current, proposal);
         if may_bend && cost - self.trial.cost < 0.25 * predicted && predicted > resolution {
             self.bend(region, proposal, frozen);
         }

@@ -93,7 +93,12 @@ impl<O: Objective> Solver<'_, O> {
         start: &[f64],
     ) -> Option<Termination> {
         let (mut plateau, was_regular) = (None, self.was_regular);
-        for &j in doubt.suspects.iter().take(SUSPECTS) {
+        let has_run_off = |j: usize| {
+            was_regular && start[j] != 0.0 && anchor.params[j].abs() > 1e4 * start[j].abs()
+        };
+        let mut suspects = doubt.suspects.clone();
+        suspects.sort_by_key(|&j| !has_run_off(j));
+        for &j in suspects.iter().take(SUSPECTS) {
             let value = anchor.params[j];
             // The change that would move the residuals by their own size.
             let natural = anchor.cost.sqrt() / anchor.norms[j];
@@ -127,8 +132,9 @@ impl<O: Objective> Solver<'_, O> {
                 }
             }
             self.has_weak_direction |= sides.contains(&Side::Flat);
-            let has_run_off = was_regular && start[j] != 0.0 && value.abs() > 1e4 * start[j].abs();
-            if has_run_off && sides[1] == Side::Flat {
+            if (has_run_off(j) || (is_stalled && sides[0] == Side::Higher))
+                && sides[1] == Side::Flat
+            {
                 plateau = Some(Termination::Plateau { parameter: j });
             } else if !has_vanished && sides[1] == Side::Flat {
                 match self.probe_way_back(anchor, j) {
@@ -139,7 +145,7 @@ impl<O: Objective> Solver<'_, O> {
             }
             match sides {
                 [Side::Higher, Side::Higher] if others_converged => {
-                    return Some(Termination::Singular);
+                    return plateau.or(Some(Termination::Singular));
                 }
                 [Side::Higher, Side::Flat] | [Side::Flat, Side::Higher] if has_vanished => {
                     plateau = Some(Termination::Plateau { parameter: j });

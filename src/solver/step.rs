@@ -238,14 +238,15 @@ impl<O: Objective> Region<O> {
         None
     }
 
-    /// A length of step that needs no evidence: half that of the parameters, or of the residuals.
+    /// A length of step that needs no evidence: that of the parameters, or of the residuals.
     #[inline]
     fn sensible_length(&self, at: &Point<O>) -> f64 {
-        0.5 * self.length(&at.params).max(at.cost.sqrt())
+        self.length(&at.params).max(at.cost.sqrt())
     }
 
     /// Whether this is the first step and longer than is sensible. It is tried all the same, so that
-    /// a linear problem ends in one step, but it may cross a pole and still lower the cost a little.
+    /// a linear problem ends in one step, but it may cross a pole and still lower the cost.
+    /// So it is accepted only if the Jacobian has hardly changed.
     #[inline]
     pub(super) fn is_bold(&self, at: &Point<O>, proposal: Proposal) -> bool {
         O::CHEAP_SOLVES
@@ -280,7 +281,10 @@ impl<O: Objective> Region<O> {
             // the radius is wrong by orders of magnitude, so it then falls faster and faster.
             let share = (2.0 - gain_ratio.min(0.0)).recip().max(0.25);
             let haste = 0.1f64.powi(self.rejections.saturating_sub(2).min(40) as i32);
-            self.radius = (share * haste * proposal.length).min(self.sensible_length(at));
+            // After a failed first step, starting small and doubling finds the start's own basin
+            // most often.
+            let caution = if self.radius == f64::INFINITY { 0.05 } else { 1.0 };
+            self.radius = (share * haste * proposal.length).min(caution * self.sensible_length(at));
         }
     }
 }

@@ -41,6 +41,13 @@ fn rounding_error_for<O: Objective>(at: &Point<O>, params: &[f64]) -> f64 {
     f64::EPSILON * square.min(f64::MAX).sqrt()
 }
 
+/// Whether no column's norm differs between two points by more than a share of the larger.
+#[inline]
+pub(super) fn columns_agree<O: Objective>(one: &Point<O>, other: &Point<O>, share: f64) -> bool {
+    let norms = one.local.column_norms().iter().zip(other.local.column_norms());
+    norms.fold(true, |agree, (&a, &b)| agree & ((a - b).abs() <= share * if a > b { a } else { b }))
+}
+
 /// Watches the undamped steps of one descent shrink.
 pub(super) struct Progress {
     first_cost: f64,
@@ -80,8 +87,7 @@ impl Progress {
         to: &Point<O>,
         is_full: bool,
     ) {
-        let norms = from.local.column_norms().iter().zip(to.local.column_norms());
-        self.is_steady = norms.fold(is_full, |steady, (a, b)| steady & ((a - b).abs() < 1e-3 * a));
+        self.is_steady = is_full && columns_agree(from, to, 1e-3);
         self.steps += 1;
         if self.steps.is_multiple_of(STRETCH) {
             self.is_creeping = O::CHEAP_SOLVES
