@@ -13,6 +13,8 @@ mod problem;
 mod search;
 mod setup;
 mod solver;
+#[cfg(feature = "sparse")]
+pub mod sparse;
 mod statistics;
 
 pub use error::{BestPoint, Error, FormulaError, Input, Termination};

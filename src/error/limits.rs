@@ -3,8 +3,8 @@
 use super::Error;
 
 pub(crate) struct Limit {
-    what: &'static str,
-    most: usize,
+    pub what: &'static str,
+    pub most: usize,
 }
 
 impl Limit {

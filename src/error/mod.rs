@@ -21,6 +21,8 @@ pub enum Input {
     Response,
     /// The standard deviations.
     Sigma,
+    /// The standard deviations of the predictor with this index.
+    XSigma(usize),
     /// The weights.
     Weights,
     /// The column with this index of the observations' covariance matrix.
@@ -35,6 +37,8 @@ impl fmt::Display for Input {
             Self::Design(column) => write!(f, "column {column} of X"),
             Self::Response => f.write_str("y"),
             Self::Sigma => f.write_str("sigma"),
+            Self::XSigma(0) => f.write_str("x sigma"),
+            Self::XSigma(index) => write!(f, "x sigma of predictor {index}"),
             Self::Weights => f.write_str("weights"),
             Self::Covariance(column) => write!(f, "column {column} of the covariance"),
         }
@@ -142,6 +146,29 @@ pub enum Error {
     Branching,
     /// A model used a recorded value that belongs to another.
     ForeignValue,
+    /// A block's handle belongs to another graph, or was made after the solution.
+    ForeignBlock {
+        /// The block's index there.
+        block: usize,
+    },
+    /// A residual of a graph, or its derivative, is NaN or infinite at the start.
+    NotFiniteInstance {
+        /// The name of its kind.
+        kind: String,
+        /// The first such instance of that kind.
+        instance: usize,
+        /// The indices of the instance's blocks.
+        blocks: Vec<usize>,
+        /// Whether the residuals themselves are finite.
+        derivative: bool,
+    },
+    /// One of several data sets that share parameters cannot be used.
+    InSet {
+        /// The data set's position.
+        set: usize,
+        /// What is wrong with it.
+        error: Box<Error>,
+    },
     /// A formula cannot be read.
     Formula(Box<FormulaError>),
     /// A size is past its limit.
@@ -222,7 +249,7 @@ impl fmt::Display for Error {
             Self::InvalidValue { input, row, value } => {
                 let rule = match input {
                     Input::Sigma => "finite and positive",
-                    Input::Weights => "finite and not negative",
+                    Input::Weights | Input::XSigma(_) => "finite and not negative",
                     _ => "finite",
                 };
                 write!(f, "{input} is {value:?} at row {row} (from 0); it must be {rule}")
@@ -268,6 +295,19 @@ impl fmt::Display for Error {
             Self::ForeignValue => f.write_str(
                 "the model uses a recorded value from another model; share a function instead",
             ),
+            Self::ForeignBlock { block } => write!(
+                f,
+                "the handle of block {block} belongs to another graph, or is newer than this solution"
+            ),
+            Self::NotFiniteInstance { kind, instance, blocks, derivative } => {
+                let what = if *derivative { "a derivative" } else { "a residual" };
+                write!(
+                    f,
+                    "{what} is not finite at the start, in instance {instance} (from 0) of {kind}, on \
+                     blocks {blocks:?}; check its data and their starts"
+                )
+            }
+            Self::InSet { set, error } => write!(f, "data set {set} (from 0): {error}"),
             Self::Formula(error) => error.fmt(f),
             Self::TooLarge { what, most } => write!(f, "too many {what}: the limit is {most}"),
         }

@@ -6,6 +6,8 @@ mod block;
 mod compile;
 mod differentiate;
 mod graph;
+#[cfg(feature = "sparse")]
+mod inline;
 mod program;
 mod record;
 pub(crate) mod simd;

@@ -2,6 +2,7 @@
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
 
+use crate::error::Error;
 use crate::kernel::Block;
 use crate::kernel::simd::{self, Vector, load, splat, vectorized};
 
@@ -63,6 +64,16 @@ pub(crate) struct Terms<S: Simd> {
 }
 
 impl Robust {
+    pub(crate) fn check_scale(scale: f64) -> Result<(), Error> {
+        if !(scale.is_normal() && scale > 0.0) {
+            return Err(Error::option(
+                "loss scale",
+                format!("{scale:?} is not a finite, positive number"),
+            ));
+        }
+        Ok(())
+    }
+
     /// NaN gives a NaN cost.
     #[inline(always)]
     pub(crate) fn terms<S: Simd>(self, residual: Vector<S>) -> Terms<S> {

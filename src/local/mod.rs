@@ -12,6 +12,8 @@ mod plan;
 mod reduce;
 mod rows;
 mod size;
+#[cfg(feature = "sparse")]
+pub(crate) mod sparse;
 mod summary;
 mod weights;
 

@@ -45,6 +45,11 @@ pub(crate) trait Objective {
 
     fn size(&self) -> Self::Size;
 
+    /// The damping to begin with, where solves are dear.
+    fn first_damping(&self) -> f64 {
+        0.0
+    }
+
     /// Room for a model. The loop keeps two: at the current point, and at a trial.
     fn new_local(&self) -> Self::Local;
 

@@ -10,11 +10,11 @@ use crate::setup::{Columns, Curve, Kind, Setup, Shape};
 use crate::statistics::{Fit, Names};
 
 /// A model with the data that it is to be fitted to: the kind of [`Setup`] that [`Model::fit`] makes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ModelData<'a> {
-    pub(super) model: &'a Model,
-    pub(super) x: Columns<'a>,
-    pub(super) y: &'a [f64],
+    pub(crate) model: &'a Model,
+    pub(crate) x: Columns<'a>,
+    pub(crate) y: &'a [f64],
 }
 
 impl ModelData<'_> {

@@ -11,6 +11,8 @@ mod options;
 mod profile;
 mod robust;
 mod strategy;
+#[cfg(feature = "sparse")]
+mod variant;
 
 use std::ops::{Bound, ControlFlow, RangeBounds};
 use std::time::Duration;
@@ -19,6 +21,8 @@ pub use batch::solve_each;
 pub use data::{Column, Matrix, Predictors};
 pub(crate) use data::{Columns, Strided};
 pub(crate) use kind::{Curve, Kind, Shape};
+#[cfg(feature = "sparse")]
+pub(crate) use variant::Checked;
 
 use crate::error::Error;
 use crate::local::{Loss, Weights};
@@ -215,7 +219,7 @@ impl<'a, K: Kind> Setup<'a, K> {
     }
 }
 
-fn ends(range: &impl RangeBounds<f64>) -> [f64; 2] {
+pub(crate) fn ends(range: &impl RangeBounds<f64>) -> [f64; 2] {
     let end = |bound: Bound<&f64>, open: f64| match bound {
         Bound::Included(&end) | Bound::Excluded(&end) => end,
         Bound::Unbounded => open,

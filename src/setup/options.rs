@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, limits};
-use crate::local::{Loss, Plan, Short, Weights};
+use crate::local::{Loss, Plan, Robust, Short, Weights};
 use crate::search::Ranges;
 use crate::solver::{Method, Settings};
 use crate::statistics::{Names, Parameter};
@@ -25,7 +25,7 @@ pub(super) enum SearchMode {
     Never,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Options<'a> {
     pub start: Option<Short<f64>>,
     pub entries: Vec<(Parameter, Entry)>,
@@ -62,20 +62,14 @@ impl<'a> Options<'a> {
         if let Some(fault) = &self.fault {
             return Err((**fault).clone());
         }
-        match self.loss_scale {
-            Some(_) if self.loss.is_none() => Err(Error::option("loss scale", "it needs a loss")),
-            Some(scale) if !(scale.is_normal() && scale > 0.0) => Err(Error::option(
-                "loss scale",
-                format!("{scale:?} is not a finite, positive number"),
-            )),
-            _ if self.absolute_sigma && matches!(self.weights, Weights::Equal) => {
-                Err(Error::option("absolute sigma", "it needs sigma, weights or a covariance"))
-            }
-            _ if !(0.0..1.0).contains(&self.least_decrease) => {
-                Err(Error::option("stop_at_decrease", "the share must be from 0 to below 1"))
-            }
-            _ => Ok(()),
+        if self.loss_scale.is_some() && self.loss.is_none() {
+            return Err(Error::option("loss scale", "it needs a loss"));
         }
+        self.loss_scale.map(Robust::check_scale).transpose()?;
+        if self.absolute_sigma && matches!(self.weights, Weights::Equal) {
+            return Err(Error::option("absolute sigma", "it needs sigma, weights or a covariance"));
+        }
+        Settings::check_decrease(self.least_decrease)
     }
 
     /// Starts the clock.

@@ -28,7 +28,7 @@ impl<O: Objective> Solver<'_, O> {
         budget: usize,
         mut observer: Observer,
     ) -> Ending {
-        let mut region = Region::<O>::new(self.objective.size(), self.settings.method);
+        let mut region = Region::<O>::new(&self.objective, self.settings.method);
         let mut progress = Progress::new(self.current.cost);
         let start = self.current.params.clone();
         let last_evaluation =

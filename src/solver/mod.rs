@@ -15,7 +15,7 @@ use std::time::Instant;
 pub(crate) use bounds::Bounds;
 pub(crate) use task::{Descent, Task};
 
-use crate::error::Termination;
+use crate::error::{Error, Termination};
 use crate::local::{Objective, Size};
 use stopping::Ending;
 
@@ -62,6 +62,16 @@ pub(crate) struct Settings {
     pub least_decrease: f64,
     /// Whether a doubtful end is examined. If not, it counts as a stall.
     pub probes: bool,
+}
+
+impl Settings {
+    #[inline]
+    pub(crate) fn check_decrease(share: f64) -> Result<(), Error> {
+        if !(0.0..1.0).contains(&share) {
+            return Err(Error::option("stop_at_decrease", "the share must be from 0 to below 1"));
+        }
+        Ok(())
+    }
 }
 
 impl Default for Settings {

@@ -7,9 +7,11 @@ use crate::local::{LocalModel, Objective, Size, Solution, System};
 /// A step may overshoot the radius by this factor, which saves factorisations.
 const SLACK: f64 = 1.2;
 
-/// Where solves are dear, the damping starts here, and counts as none once it is down to the least,
-/// which is still enough to factorise a problem with gauge freedom.
-const FIRST_DAMPING: f64 = 1e-4;
+/// Where solves are dear, the damping counts as none once it is down to the least, which is still
+/// enough to factorise a problem with gauge freedom. A step that fails with hardly any is tried
+/// again with enough to be felt.
+const SLIGHT_DAMPING: f64 = 1e-10;
+const FELT_DAMPING: f64 = 1e-7;
 const LEAST_DAMPING: f64 = 1e-12;
 
 /// A proposed step, before bounds are applied.
@@ -44,13 +46,14 @@ pub(super) struct Region<O: Objective> {
 
 impl<O: Objective> Region<O> {
     #[inline]
-    pub(super) fn new(size: O::Size, method: Method) -> Self {
+    pub(super) fn new(objective: &O, method: Method) -> Self {
+        let size = objective.size();
         Self {
             size,
             method,
             scale: size.filled(0.0),
             radius: f64::INFINITY,
-            damping: if O::CHEAP_SOLVES { 0.0 } else { FIRST_DAMPING },
+            damping: objective.first_damping(),
             rejections: 0,
             held: size.filled(false),
             prefers_second_order: false,
@@ -77,10 +80,12 @@ impl<O: Objective> Region<O> {
         linear: &[bool],
         frozen: Option<usize>,
     ) {
+        // Without a radius to make up for it, an old scale would hold back a receding landmark.
+        let memory = if O::CHEAP_SOLVES { 1.0 } else { 0.5 };
         let undamped = if self.method == Method::LevenbergMarquardt { linear } else { &[] };
         for j in 0..self.size.len() {
             if undamped.get(j) != Some(&true) {
-                self.scale[j] = self.scale[j].max(at.local.column_norms()[j]);
+                self.scale[j] = (memory * self.scale[j]).max(at.local.column_norms()[j]);
             }
             self.held[j] = frozen == Some(j);
         }
@@ -267,7 +272,8 @@ impl<O: Objective> Region<O> {
         if !O::CHEAP_SOLVES {
             // Nielsen's rule.
             let factor = match accepted {
-                true => (1.0 - (2.0 * gain_ratio - 1.0).powi(3)).max(0.1),
+                true => (1.0 - (2.0 * gain_ratio - 1.0).powi(3)).max(1.0 / 3.0),
+                false if self.damping <= SLIGHT_DAMPING => FELT_DAMPING / self.damping,
                 false => 2f64.powi(self.rejections as i32),
             };
             self.damping = (self.damping * factor).max(LEAST_DAMPING);

@@ -1,14 +1,14 @@
 //! The one result type.
 
 use std::f64::consts::TAU;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use nalgebra::DMatrix;
 
-use super::spread::Spread;
+use super::spread::{Basis, Spread};
 use super::{Names, Parameter, Variance, quantile};
 use crate::error::{Error, Termination};
-use crate::local::dense::{Curvature, dot, norm};
+use crate::local::dense::{dot, norm};
 use crate::local::{Loss, Plan, Short};
 use crate::number::Dual;
 use crate::solver::Descent;
@@ -70,9 +70,17 @@ pub(crate) struct Observations {
     pub total: Option<f64>,
 }
 
+/// How the solver got there.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Effort {
+    pub termination: Termination,
+    pub iterations: usize,
+    pub evaluations: usize,
+}
+
 #[derive(Clone, Debug)]
 struct Uncertainty {
-    spread: Spread,
+    spread: Arc<dyn Spread>,
     /// The standard deviation of a weighted residual.
     sigma: Option<f64>,
     statuses: Vec<Status>,
@@ -85,17 +93,15 @@ struct Uncertainty {
 #[derive(Clone, Debug)]
 pub struct Fit {
     params: Short<f64>,
-    pub(super) names: Names,
+    pub(crate) names: Names,
     /// Not yet told apart into estimated and undetermined.
     statuses: Short<Status>,
     rss: f64,
-    termination: Termination,
-    iterations: usize,
-    evaluations: usize,
+    pub(crate) effort: Effort,
     pub(crate) search: Search,
     pub(crate) observations: Observations,
     pub(crate) variance: Variance,
-    curvature: Curvature,
+    basis: Basis,
     uncertainty: OnceLock<Box<Uncertainty>>,
 }
 
@@ -119,27 +125,54 @@ impl Fit {
             names,
             statuses,
             rss: descent.cost,
-            termination: descent.termination,
-            iterations: descent.iterations,
-            evaluations: descent.evaluations,
+            effort: Effort {
+                termination: descent.termination,
+                iterations: descent.iterations,
+                evaluations: descent.evaluations,
+            },
             search: Search::NotRun,
             observations,
             variance,
-            curvature: descent.curvature,
+            basis: Basis::Dense(descent.curvature),
+            uncertainty: OnceLock::new(),
+        }
+    }
+
+    /// With default names, and the variance estimated from S.
+    #[cfg(feature = "sparse")]
+    pub(crate) fn of_sparse(
+        params: Vec<f64>,
+        statuses: Vec<Status>,
+        rss: f64,
+        effort: Effort,
+        observations: Observations,
+        spread: Arc<dyn Spread>,
+    ) -> Self {
+        Self {
+            params: params.into(),
+            names: Names::default(),
+            statuses: statuses.into(),
+            rss,
+            effort,
+            search: Search::NotRun,
+            observations,
+            variance: Variance::Residual,
+            basis: Basis::Sparse(spread),
             uncertainty: OnceLock::new(),
         }
     }
 
     fn uncertainty(&self) -> &Uncertainty {
         self.uncertainty.get_or_init(|| {
-            let spread = Spread::new(&self.curvature, &self.statuses);
+            let spread = self.basis.spread(&self.statuses);
+            let each = spread.of_each(self.params.len());
             let sigma = self.variance.value(self.rss, self.rows(), spread.rank()).map(f64::sqrt);
-            let describe = |(j, &status): (usize, &Status)| match status {
-                Status::Estimated => match spread.loadings(|k| f64::from(k == j)) {
-                    Some(loadings) => (status, sigma.map(|sigma| sigma * norm(&loadings))),
+            let describe = |(j, &status): (usize, &Status)| match (status, &each) {
+                (Status::Estimated, Some(each)) => match each[j] {
+                    Some(spread) => (status, sigma.map(|sigma| sigma * spread)),
                     None => (Status::Undetermined, None),
                 },
-                held => (held, None),
+                _ => (status, None),
             };
             let (statuses, std_errors) = self.statuses.iter().enumerate().map(describe).unzip();
             Box::new(Uncertainty { spread, sigma, statuses, std_errors })
@@ -169,18 +202,18 @@ impl Fit {
 
     /// The steps accepted, without those that only confirm or refine.
     pub fn iterations(&self) -> usize {
-        self.iterations
+        self.effort.iterations
     }
 
     /// The points at which the residuals were evaluated, by any search too. Evaluations that only
     /// serve finite differences are not counted.
     pub fn evaluations(&self) -> usize {
-        self.evaluations
+        self.effort.evaluations
     }
 
     /// Why the solver stopped.
     pub fn termination(&self) -> Termination {
-        self.termination
+        self.effort.termination
     }
 
     /// Whether other minima were searched for, and what came of it.
@@ -190,10 +223,7 @@ impl Fit {
 
     /// The robust loss and its scale C, given or estimated.
     pub fn loss(&self) -> Option<(Loss, f64)> {
-        match self.variance {
-            Variance::Robust { robust, .. } => Some((robust.loss, robust.scale)),
-            _ => None,
-        }
+        self.variance.loss().map(|robust| (robust.loss, robust.scale))
     }
 
     /// The number of residuals, without those of zero weight.
@@ -236,7 +266,7 @@ impl Fit {
         let count = self.params.len();
         let direction = |j: usize| {
             self.std_errors()[j]?;
-            let mut loadings = self.uncertainty().spread.loadings(|k| f64::from(k == j))?;
+            let mut loadings = self.uncertainty().spread.loadings(&|k| f64::from(k == j))?;
             let length = norm(&loadings);
             loadings.iter_mut().for_each(|entry| *entry /= length);
             Some(loadings)
@@ -328,7 +358,7 @@ impl Fit {
 
     /// The standard error, at unit variance, of a function with this gradient.
     pub(crate) fn spread_along(&self, gradient: impl Fn(usize) -> f64) -> Option<f64> {
-        self.uncertainty().spread.loadings(gradient).map(|loadings| norm(&loadings))
+        self.uncertainty().spread.loadings(&gradient).map(|loadings| norm(&loadings))
     }
 
     pub(crate) fn error_along(&self, gradient: impl Fn(usize) -> f64) -> Option<f64> {

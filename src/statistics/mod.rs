@@ -14,3 +14,5 @@ pub use fit::{Estimate, Fit, Search, Status};
 pub(crate) use names::Names;
 pub use names::Parameter;
 pub(crate) use variance::Variance;
+#[cfg(feature = "sparse")]
+pub(crate) use {fit::Effort, spread::Spread};

@@ -1,19 +1,63 @@
 //! (JᵀJ)⁻¹ at the final point, in a form that also tells what the data do not determine.
 
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
 use super::Status;
 use crate::local::dense::{Curvature, PivotedQr, norm};
 
+/// All that the statistics ask of (JᵀJ)⁻¹.
+pub(crate) trait Spread: Debug + Send + Sync + RefUnwindSafe {
+    fn rank(&self) -> usize;
+
+    /// For a function of the parameters with this gradient, a vector w such that two functions
+    /// have the covariance w₁·w₂ at unit variance. `None` if the data do not determine it: if it
+    /// changes along a direction in which the residuals do not.
+    fn loadings(&self, gradient: &dyn Fn(usize) -> f64) -> Option<Vec<f64>>;
+
+    /// The standard error at unit variance of each of `count` parameters that is determined. `None`
+    /// if the problem is too large to tell.
+    fn of_each(&self, count: usize) -> Option<Vec<Option<f64>>> {
+        let spread =
+            |j: usize| self.loadings(&|k| f64::from(k == j)).map(|loadings| norm(&loadings));
+        Some((0..count).map(spread).collect())
+    }
+}
+
+/// What a fit keeps, from which its [`Spread`] is found when first needed.
 #[derive(Clone, Debug)]
-pub(super) struct Spread {
+#[cfg_attr(
+    feature = "sparse",
+    expect(clippy::large_enum_variant, reason = "small fits allocate nothing")
+)]
+pub(super) enum Basis {
+    Dense(Curvature),
+    #[cfg(feature = "sparse")]
+    Sparse(Arc<dyn Spread>),
+}
+
+impl Basis {
+    pub(super) fn spread(&self, statuses: &[Status]) -> Arc<dyn Spread> {
+        match self {
+            Self::Dense(curvature) => Arc::new(DenseSpread::new(curvature, statuses)),
+            #[cfg(feature = "sparse")]
+            Self::Sparse(spread) => spread.clone(),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct DenseSpread {
     /// The parameters that were estimated, with the norms of their columns.
     columns: Vec<(usize, f64)>,
     factor: PivotedQr,
     resolution: f64,
 }
 
-impl Spread {
+impl DenseSpread {
     /// Parameters that are fixed or on a bound are held.
-    pub(super) fn new(curvature: &Curvature, statuses: &[Status]) -> Self {
+    fn new(curvature: &Curvature, statuses: &[Status]) -> Self {
         let free = (0..statuses.len()).filter(|&j| statuses[j] != Status::Fixed);
         let (positions, columns): (Vec<usize>, _) = (free.enumerate())
             .filter(|&(_, j)| statuses[j] == Status::Estimated)
@@ -22,15 +66,14 @@ impl Spread {
         let (factor, resolution) = (curvature.factorize(&positions), curvature.resolution);
         Self { columns, factor, resolution }
     }
+}
 
-    pub(super) fn rank(&self) -> usize {
+impl Spread for DenseSpread {
+    fn rank(&self) -> usize {
         self.factor.rank()
     }
 
-    /// For a function of the parameters with this gradient, a vector w such that two functions
-    /// have the covariance w₁·w₂ at unit variance. `None` if the data do not determine it: if it
-    /// changes along a direction in which the residuals do not.
-    pub(super) fn loadings(&self, gradient: impl Fn(usize) -> f64) -> Option<Vec<f64>> {
+    fn loadings(&self, gradient: &dyn Fn(usize) -> f64) -> Option<Vec<f64>> {
         let scale = |&(j, norm): &(usize, f64)| match gradient(j) {
             0.0 => 0.0,
             slope => slope / norm,

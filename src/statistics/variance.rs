@@ -33,6 +33,13 @@ impl Variance {
         }
     }
 
+    pub(crate) fn loss(self) -> Option<Robust> {
+        match self {
+            Self::Robust { robust, .. } => Some(robust),
+            _ => None,
+        }
+    }
+
     /// `None` where the data leave nothing to estimate it from.
     pub(super) fn value(self, rss: f64, rows: usize, rank: usize) -> Option<f64> {
         let dof = rows.saturating_sub(rank) as f64;

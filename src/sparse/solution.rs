@@ -1,0 +1,99 @@
+//! The result of solving a graph.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::uncertainty::Uncertainty;
+use super::{Block, LinearSolver, Selection};
+use crate::error::Error;
+use crate::statistics::Fit;
+
+/// A [`Fit`] that can also be read by the handles of a [`Graph`](super::Graph).
+///
+/// Its parameters are the values of all blocks in a row; [`Block::range`] finds a block among them.
+/// Standard errors and degrees of freedom cost a few factorisations when first asked for. `Display`
+/// asks for neither.
+#[derive(Clone, Debug)]
+pub struct Solution {
+    pub(super) fit: Fit,
+    pub(super) graph: u32,
+    pub(super) initial_rss: f64,
+    pub(super) linear_solver: LinearSolver,
+    pub(super) uncertainty: Arc<Uncertainty>,
+}
+
+impl Deref for Solution {
+    type Target = Fit;
+
+    fn deref(&self) -> &Fit {
+        &self.fit
+    }
+}
+
+impl Solution {
+    /// A block's estimates.
+    pub fn get<const N: usize>(&self, block: Block<N>) -> Result<[f64; N], Error> {
+        self.indices(&block)?;
+        Ok(std::array::from_fn(|entry| self.params()[block.range().start + entry]))
+    }
+
+    /// The joint covariance of one block, or of a tuple, array or slice of them, without any dense
+    /// inverse. A block on a manifold has a row for each number of its step.
+    ///
+    /// Rows and columns are NaN for what is fixed, on a bound or not determined by the data.
+    pub fn covariance(&self, blocks: impl Selection) -> Result<DMatrix<f64>, Error> {
+        let unit = self.uncertainty.covariance(&self.indices(&blocks)?)?;
+        Ok(unit * self.fit.sigma().map_or(f64::NAN, |sigma| sigma * sigma))
+    }
+
+    fn indices(&self, blocks: &impl Selection) -> Result<Vec<usize>, Error> {
+        let (mut indices, count) = (Vec::new(), self.uncertainty.variables.places.len());
+        blocks.each(&mut |key| indices.push(key.within(self.graph, count)));
+        indices.into_iter().collect()
+    }
+
+    /// S at the start.
+    pub fn initial_rss(&self) -> f64 {
+        self.initial_rss
+    }
+
+    /// How the steps were solved for.
+    pub fn linear_solver(&self) -> LinearSolver {
+        self.linear_solver
+    }
+
+    /// The [indices](Block::index) of the blocks that no residual uses. They keep their starts.
+    pub fn unused_blocks(&self) -> Vec<usize> {
+        let places = &self.uncertainty.variables.places;
+        (0..places.len()).filter(|&block| !places[block].used).collect()
+    }
+}
+
+impl fmt::Display for Solution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LISTED: usize = 10;
+        let variables = &self.uncertainty.variables;
+        let (blocks, free) = (variables.places.len(), variables.count());
+        writeln!(f, "Blocks: {blocks}, free parameters: {free}, residuals: {}", self.rows())?;
+        let unused = self.unused_blocks();
+        if !unused.is_empty() {
+            let listed: Vec<String> = unused.iter().take(LISTED).map(usize::to_string).collect();
+            write!(f, "Blocks that no residual uses, left at their starts: {}", listed.join(", "))?;
+            match unused.len() - listed.len() {
+                0 => writeln!(f)?,
+                more => writeln!(f, " and {more} more")?,
+            }
+        }
+        writeln!(f, "S went from {:.6e} to {:.6e}", self.initial_rss, self.rss())?;
+        let (iterations, evaluations) = (self.iterations(), self.evaluations());
+        writeln!(
+            f,
+            "Linear solver: {:?}, iterations: {iterations}, evaluations: {evaluations}",
+            self.linear_solver
+        )?;
+        write!(f, "Converged: {}", self.termination())
+    }
+}

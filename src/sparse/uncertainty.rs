@@ -1,0 +1,92 @@
+//! Carries the inverse of JᵀJ over from the variables of a step to the blocks' own values.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use nalgebra::DMatrix;
+
+use super::variables::Variables;
+use crate::error::Error;
+use crate::local::dense::dot;
+use crate::local::sparse::{Curvature, Inverse};
+use crate::statistics::Spread;
+
+pub(super) struct Uncertainty {
+    pub variables: Variables,
+    params: Vec<f64>,
+    curvature: Arc<Curvature>,
+    /// Factorised when first needed. Solving with it takes scratch memory, hence the lock.
+    inverse: OnceLock<Result<Mutex<Inverse>, Error>>,
+}
+
+impl fmt::Debug for Uncertainty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Uncertainty").finish_non_exhaustive()
+    }
+}
+
+impl Uncertainty {
+    pub(super) fn new(variables: Variables, params: Vec<f64>, curvature: Curvature) -> Self {
+        Self { variables, params, curvature: Arc::new(curvature), inverse: OnceLock::new() }
+    }
+
+    fn inverse(&self) -> Result<MutexGuard<'_, Inverse>, Error> {
+        let inverse =
+            self.inverse.get_or_init(|| Inverse::new(self.curvature.clone()).map(Mutex::new));
+        let inverse = inverse.as_ref().map_err(Clone::clone)?;
+        Ok(inverse.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// The covariance of these blocks' steps at unit variance, with NaN where there is none.
+    pub(super) fn covariance(&self, blocks: &[usize]) -> Result<DMatrix<f64>, Error> {
+        let mut inverse = self.inverse()?;
+        let variables: Vec<Option<usize>> = (blocks.iter())
+            .flat_map(|&block| self.variables.of_block(block))
+            .map(|variable| variable.filter(|&variable| inverse.is_estimated(variable)))
+            .collect();
+        let mut covariance = DMatrix::from_element(variables.len(), variables.len(), f64::NAN);
+        let estimated = || variables.iter().enumerate().filter_map(|(i, &v)| Some((i, v?)));
+        for (j, column) in estimated() {
+            let column = inverse.column(column);
+            for (i, row) in estimated().filter(|&(i, _)| i >= j) {
+                (covariance[(i, j)], covariance[(j, i)]) = (column(row), column(row));
+            }
+        }
+        Ok(covariance)
+    }
+}
+
+impl Spread for Uncertainty {
+    fn rank(&self) -> usize {
+        self.curvature.free() - self.inverse().map_or(0, |inverse| inverse.nullity())
+    }
+
+    fn of_each(&self, count: usize) -> Option<Vec<Option<f64>>> {
+        let inverse = self.inverse().ok()?;
+        let blocks = inverse.diagonal_blocks();
+        let mut spreads = vec![None; count];
+        self.variables.each_slope(&self.params, |parameter, free, slopes| {
+            let first = self.variables.starts[free] as usize;
+            let columns = blocks[free].chunks(slopes.len()).zip(slopes).filter(|(_, s)| **s != 0.0);
+            let variance: f64 = columns.map(|(column, slope)| slope * dot(column, slopes)).sum();
+            let is_determined = inverse.determines((first..).zip(slopes.iter().copied()));
+            spreads[parameter] = is_determined.then(|| variance.max(0.0).sqrt());
+        });
+        Some(spreads)
+    }
+
+    fn loadings(&self, gradient: &dyn Fn(usize) -> f64) -> Option<Vec<f64>> {
+        let places = self.variables.places.iter().filter(|place| !place.used && !place.fixed);
+        if places.flat_map(|place| place.parameters()).any(|parameter| gradient(parameter) != 0.0) {
+            return None;
+        }
+        let mut along = vec![0.0; self.variables.count()];
+        self.variables.each_slope(&self.params, |parameter, free, slopes| {
+            let (own, factor) =
+                (&mut along[self.variables.starts[free] as usize..], gradient(parameter));
+            own.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += factor * slope);
+        });
+        let mut inverse = self.inverse().ok()?;
+        inverse.determines(along.iter().copied().enumerate()).then(|| inverse.loadings(&along))
+    }
+}
