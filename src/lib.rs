@@ -18,6 +18,7 @@ pub mod sparse;
 mod statistics;
 
 pub use error::{BestPoint, Error, FormulaError, Input, Termination};
+pub use formula::{Formula, ResolvedFormula};
 pub use kernel::Expr;
 pub use linear::{Design, Linear};
 pub use local::Loss;
