@@ -97,6 +97,18 @@ impl Program {
     /// Fills the outputs of a block whose inputs are loaded.
     #[inline]
     pub(crate) fn run(&self, uniforms: &[f64], block: &mut Block) {
-        simd::execute(self, uniforms, block);
+        self.run_on(uniforms, &[], 0, block);
+    }
+
+    /// Loads the first inputs from these columns, from row `start` on, and fills the outputs.
+    #[inline]
+    pub(crate) fn run_on(
+        &self,
+        uniforms: &[f64],
+        inputs: &[&[f64]],
+        start: usize,
+        block: &mut Block,
+    ) {
+        simd::execute(self, uniforms, inputs, start, block);
     }
 }

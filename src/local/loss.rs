@@ -57,8 +57,8 @@ pub(crate) struct Robust {
 pub(crate) struct Terms<S: Simd> {
     /// C² ρ(z)
     pub cost: Vector<S>,
-    /// √ρ'(z). A row times this has the right gradient, and a model that lies above the loss.
-    pub factor: Vector<S>,
+    /// ρ'(z). With this weight a row has the right gradient, and a model that lies above the loss.
+    pub weight: Vector<S>,
     /// dψ/dr for ψ = r ρ'(z)
     pub slope: Vector<S>,
 }
@@ -81,51 +81,51 @@ impl Robust {
         let size = residual.abs() * self.scale.recip();
         let z = size * size;
         let outside = size.simd_gt(1.0);
-        let (rho, factor, slope) = match self.loss {
+        let (rho, weight, slope) = match self.loss {
             Loss::Huber => (
                 outside.select(size + size - 1.0, z),
-                outside.select(size, one).sqrt().recip(),
+                outside.select(size, one).recip(),
                 outside.select(zero, one),
             ),
             Loss::SoftL1 => {
                 let root = (z + 1.0).sqrt();
                 let weight = root.recip();
-                ((z + z) / (root + 1.0), weight.sqrt(), weight * weight * weight)
+                ((z + z) / (root + 1.0), weight, weight * weight * weight)
             }
             Loss::Cauchy => {
                 let sum = z + 1.0;
                 let weight = sum.recip();
                 let rho = (z - (sum - 1.0)).mul_add(weight, simd::ln(sum));
-                (rho, weight.sqrt(), (one - z) * weight * weight)
+                (rho, weight, (one - z) * weight * weight)
             }
             Loss::Arctan => {
                 let weight = z.mul_add(z, 1.0).recip();
-                (simd::atan(z), weight.sqrt(), weight * (weight * 4.0 - 3.0))
+                (simd::atan(z), weight, weight * (weight * 4.0 - 3.0))
             }
             Loss::Tukey => {
                 let z = outside.select(one, z);
                 let rho = z * z.mul_add(z.mul_add(1.0 / 3.0, -1.0), 1.0);
-                (rho, one - z, (one - z) * (one - z * 5.0))
+                (rho, (one - z) * (one - z), (one - z) * (one - z * 5.0))
             }
         };
         let cost = rho * self.scale * self.scale;
-        Terms { cost, factor, slope }
+        Terms { cost, weight, slope }
     }
 
-    /// Reweights the first `width` columns of a block by the last of them, and returns their loss.
-    pub(crate) fn apply(self, block: &mut Block, width: usize) -> f64 {
+    /// Returns the loss of the residuals in the last of the first `width` columns of a block, and
+    /// multiplies the weights in the next column by ρ'. Unless `weighted`, these were 1.
+    pub(super) fn reweight(self, block: &mut Block, width: usize, weighted: bool) -> f64 {
         block.pad(width - 1, 0.0);
         let lanes = block.lanes();
-        let columns = &mut block.all_lanes()[..width * lanes];
+        let (residuals, weights) = block.all_lanes()[(width - 1) * lanes..].split_at_mut(lanes);
         vectorized!(simd => {
             let mut cost = splat(simd, 0.0);
-            for lane in 0..lanes {
-                let terms = self.terms(load(simd, &columns[(width - 1) * lanes + lane]));
+            for (residual, weight) in residuals.iter().zip(weights) {
+                let given = if weighted { load(simd, weight) } else { splat(simd, 1.0) };
+                let residual = load(simd, residual);
+                let terms = self.terms(if weighted { residual * given.sqrt() } else { residual });
                 cost += terms.cost;
-                for j in 0..width {
-                    let entries = &mut columns[j * lanes + lane];
-                    *entries = *(load(simd, entries) * terms.factor);
-                }
+                *weight = *(given * terms.weight);
             }
             cost.reduce_sum()
         })
@@ -137,8 +137,8 @@ impl Robust {
         vectorized!(simd => for chunk in residuals.chunks(simd::LANES) {
             let mut lane = [0.0; simd::LANES];
             lane[..chunk.len()].copy_from_slice(chunk);
-            let Terms { factor, slope, .. } = self.terms(load(simd, &lane));
-            let psi = factor * factor * load(simd, &lane);
+            let Terms { weight, slope, .. } = self.terms(load(simd, &lane));
+            let psi = weight * load(simd, &lane);
             pairs.extend(psi.iter().copied().zip(*slope).take(chunk.len()));
         });
         pairs

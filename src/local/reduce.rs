@@ -33,11 +33,11 @@ impl Reduction<'_> {
         let is_small = range.len() * width.pow(2) <= 1 << 20 || range.len() <= 2048.max(6 * width);
         if is_small {
             return for_each_block(self.rows, range, block, |start, block| {
-                self.weights.apply(start, block, width);
+                let weighted = self.weights.load(start, block, width);
                 if let Some(loss) = self.loss {
-                    summary.add_loss(loss.apply(block, width));
+                    summary.add_loss(loss.reweight(block, width, weighted));
                 }
-                summary.add_block(block, self.at);
+                summary.add_block(block, weighted || self.loss.is_some(), self.at);
             });
         }
         let middle = range.start + (range.len() / 2).next_multiple_of(256);

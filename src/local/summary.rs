@@ -52,15 +52,16 @@ impl Summary {
         self.entries.fill(f64::NAN);
     }
 
-    /// Adds the first columns of a block, destroying them. [`Form::Exact`] takes the rows at zero
-    /// and the parameters `at` which to form the residuals.
+    /// Adds the first columns of a block, destroying them. If `weighted`, the next column holds the
+    /// rows' weights. [`Form::Exact`] takes the rows at zero and the parameters `at` which to form
+    /// the residuals.
     #[inline]
-    pub(crate) fn add_block(&mut self, block: &mut Block, at: &[f64]) {
-        for j in 0..self.width {
-            block.pad(j, 0.0);
+    pub(crate) fn add_block(&mut self, block: &mut Block, weighted: bool, at: &[f64]) {
+        if weighted && self.form != Form::Products {
+            simd::scale_by_roots(block, self.width);
         }
         match self.form {
-            Form::Products => simd::add_products(block, self.width, &mut self.entries),
+            Form::Products => simd::add_products(block, self.width, weighted, &mut self.entries),
             Form::Triangle => simd::fold_into_triangle(block, self.width, &mut self.entries),
             Form::Exact => simd::add_exact_gradient(block, at, &mut self.entries),
         }
@@ -83,7 +84,7 @@ impl Summary {
                 for (k, entry) in rows.entries_mut().iter_mut().enumerate() {
                     *entry = other.entry(k % self.width, k / self.width);
                 }
-                let add = |_, block: &mut Block| self.add_block(block, &[]);
+                let add = |_, block: &mut Block| self.add_block(block, false, &[]);
                 for_each_block(&rows, 0..rows.len(), &mut Block::new(), add);
             }
             Form::Exact => {

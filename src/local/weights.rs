@@ -2,13 +2,11 @@
 
 use std::borrow::Cow;
 
-use fearless_simd::SimdFloat;
 use nalgebra::DMatrix;
 
 use super::{Rows, Stored};
 use crate::error::{Error, Input};
-use crate::kernel::Block;
-use crate::kernel::simd::{load, vectorized};
+use crate::kernel::{Block, simd};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Weights<'a> {
@@ -55,7 +53,10 @@ impl Weights<'_> {
             Self::Equal => Ok((rows, 0.0)),
             Self::Sigma(sigma) => {
                 Error::check_length(Input::Sigma, sigma.len(), rows)?;
-                Error::check_values(Input::Sigma, sigma, 0, |s| s.is_normal() & (s > 0.0))?;
+                Error::check_values(Input::Sigma, sigma, 0, |s| s.is_finite() & (s > 0.0))?;
+                if sigma.iter().fold(false, |any, &s| any | (s < 1e-150) | (s > 1e150)) {
+                    return Err(Error::OutOfRange);
+                }
                 Ok((rows, -2.0 * sum_of_logs(sigma)))
             }
             Self::Precision(weights) => {
@@ -87,24 +88,24 @@ impl Weights<'_> {
         }
     }
 
+    /// Writes the weights of a block of independent rows into a column, if they have any.
+    #[inline]
+    pub(super) fn load(&self, start: usize, block: &mut Block, column: usize) -> bool {
+        let rows = start..start + block.rows();
+        match self {
+            Self::Sigma(sigma) => simd::load_precisions(block, column, &sigma[rows]),
+            Self::Precision(weights) => block.load(column, &weights[rows]),
+            Self::Equal | Self::Correlated(_) => return false,
+        }
+        true
+    }
+
     /// Weights the first `width` columns of a block of independent rows. The next is scratch.
     #[inline]
     pub(crate) fn apply(&self, start: usize, block: &mut Block, width: usize) {
-        let (Self::Sigma(values) | Self::Precision(values)) = self else {
-            return;
-        };
-        let (rows, lanes) = (block.rows(), block.lanes());
-        block.load(width, &values[start..][..rows]);
-        let (columns, rest) = block.all_lanes().split_at_mut(width * lanes);
-        let is_sigma = matches!(self, Self::Sigma(_));
-        vectorized!(simd => for (lane, value) in rest[..lanes].iter().enumerate() {
-            let value = load(simd, value);
-            let factor = if is_sigma { value.recip() } else { value.sqrt() };
-            for j in 0..width {
-                let entries = &mut columns[j * lanes + lane];
-                *entries = *(load(simd, entries) * factor);
-            }
-        });
+        if self.load(start, block, width) {
+            simd::scale_by_roots(block, width);
+        }
     }
 
     pub(crate) fn applied_to(&self, mut stored: Stored) -> Stored {
@@ -144,14 +145,18 @@ impl Rows for Weighted<'_> {
 fn sum_of_logs(values: &[f64]) -> f64 {
     const MANTISSA: u64 = (1 << 52) - 1;
     let of_chunk = |chunk: &[f64]| {
-        let (mut products, mut exponent) = ([1.0; 8], 0);
-        for lane in chunk.chunks(8) {
-            for (product, &value) in products.iter_mut().zip(lane) {
+        let (mut products, mut exponents) = ([1.0; 8], [0; 8]);
+        let mut absorb = |lane: &[f64]| {
+            for ((product, exponent), &value) in products.iter_mut().zip(&mut exponents).zip(lane) {
                 let bits = if value > 0.0 { value } else { 1.0 }.to_bits();
                 *product *= f64::from_bits(bits & MANTISSA | 1f64.to_bits());
-                exponent += (bits >> 52) as i64 - 1023;
+                *exponent += (bits >> 52) as i64 - 1023;
             }
-        }
+        };
+        let (lanes, rest) = chunk.as_chunks::<8>();
+        lanes.iter().for_each(|lane| absorb(lane));
+        absorb(rest);
+        let exponent: i64 = exponents.iter().sum();
         products.iter().product::<f64>().ln() + exponent as f64 * std::f64::consts::LN_2
     };
     values.chunks(1000).map(of_chunk).sum()

@@ -4,7 +4,7 @@ use super::Model;
 use super::compiled::Compiled;
 use super::source::ModelSource;
 use crate::error::{Error, Input};
-use crate::kernel::{Graph, NodeId};
+use crate::kernel::{Graph, NodeId, simd};
 use crate::local::{Plan, Short, Source};
 use crate::setup::{Columns, Curve, Kind, Setup, Shape};
 use crate::statistics::{Fit, Names};
@@ -32,7 +32,9 @@ impl Kind for ModelData<'_> {
     fn shape(&self) -> Result<Shape<'_>, Error> {
         self.model.compiled()?.check_shape(&self.x, self.y.len())?;
         for (i, column) in self.x.iter().enumerate() {
-            Error::check_values(Input::Predictor(i), column, 0, f64::is_finite)?;
+            if !simd::moments(column, 0.0).0.is_finite() {
+                Error::check_values(Input::Predictor(i), column, 0, f64::is_finite)?;
+            }
         }
         Ok(Shape { response: Some(self.y), curve: Some(self) })
     }

@@ -1,5 +1,7 @@
 //! A model's rows, computed a block at a time and never stored.
 
+use smallvec::SmallVec;
+
 use super::compiled::Compiled;
 use crate::error::Error;
 use crate::kernel::{Block, Program, Uniforms};
@@ -8,9 +10,8 @@ use crate::local::{Detail, Differences, Plan, Rows, Short, Source};
 
 pub(super) struct ModelSource<'a> {
     compiled: &'a Compiled,
-    x: &'a [&'a [f64]],
-    /// Without y, the residual is the model itself.
-    y: Option<&'a [f64]>,
+    /// The predictors, and then y. Without y, the residual is the model itself.
+    inputs: SmallVec<[&'a [f64]; 4]>,
     rows: usize,
     program: &'a Program,
     uniforms: Uniforms,
@@ -29,21 +30,22 @@ impl<'a> ModelSource<'a> {
         rows: usize,
     ) -> Self {
         let (program, uniforms) = (&compiled.jacobian, Uniforms::new());
-        Self { compiled, x, y, rows, program, uniforms, kept: None, repair: None }
+        let mut inputs = SmallVec::from_slice(x);
+        inputs.extend(y);
+        Self { compiled, inputs, rows, program, uniforms, kept: None, repair: None }
     }
 
     #[inline]
     fn run(&self, program: &Program, uniforms: &[f64], start: usize, block: &mut Block) {
-        let rows = start..start + block.rows();
-        for (i, column) in self.x.iter().enumerate() {
-            block.load(program.input_column(i), &column[rows.clone()]);
+        if self.y().is_none() {
+            block.column_mut(program.input_column(self.inputs.len())).fill(0.0);
         }
-        let y_column = program.input_column(self.x.len());
-        match self.y {
-            Some(y) => block.load(y_column, &y[rows]),
-            None => block.column_mut(y_column).fill(0.0),
-        }
-        program.run(uniforms, block);
+        program.run_on(uniforms, &self.inputs, start, block);
+    }
+
+    #[inline]
+    fn y(&self) -> Option<&[f64]> {
+        self.inputs.get(self.compiled.predictors).copied()
     }
 
     #[cold]
@@ -63,7 +65,7 @@ impl<'a> ModelSource<'a> {
             true
         };
         let centre = block.column(at.free.len()).to_vec();
-        let magnitude = norm(&centre) + self.y.map_or(0.0, |y| norm(&y[start..][..centre.len()]));
+        let magnitude = norm(&centre) + self.y().map_or(0.0, |y| norm(&y[start..][..centre.len()]));
         let differences = Differences { plan: at, params: &at.values, centre: &centre, magnitude };
         for (column, &j) in at.free.iter().enumerate() {
             differences.repair(&mut values, j, block.column_mut(column));
@@ -76,10 +78,15 @@ impl Source for ModelSource<'_> {
         let has_jacobian = detail > Detail::Values;
         self.program = if has_jacobian { &self.compiled.jacobian } else { self.compiled.values() };
         self.program.prepare(params, &mut self.uniforms);
-        let kept = || plan.free.iter().copied().chain([params.len()]).collect();
-        self.kept = (has_jacobian && !plan.is_all_free()).then(kept);
-        let point = || Box::new(Plan { values: params.into(), ..plan.clone() });
-        self.repair = (detail == Detail::Repaired).then(point);
+        if has_jacobian && !plan.is_all_free() {
+            self.kept = Some(plan.free.iter().copied().chain([params.len()]).collect());
+        } else if self.kept.is_some() {
+            self.kept = None;
+        }
+        if detail == Detail::Repaired || self.repair.is_some() {
+            let point = || Box::new(Plan { values: params.into(), ..plan.clone() });
+            self.repair = (detail == Detail::Repaired).then(point);
+        }
         Ok(self)
     }
 }

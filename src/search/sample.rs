@@ -14,24 +14,30 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
-    /// At most `most` rows: one at random from each stretch of the data, since a regular stride
-    /// could fall in step with a wave.
+    /// At most `runs` runs of `length` rows: one at random from each stretch of the data, since a
+    /// regular stride could fall in step with a wave.
     pub(crate) fn new(
         predictors: &[&[f64]],
         response: &[f64],
         weights: &Weights,
-        most: usize,
+        runs: usize,
+        length: usize,
     ) -> Self {
-        let (all, count) = (response.len(), response.len().min(most));
+        let all = response.len();
+        let runs = runs.min(all / length);
         let mut rng = Rng::with_seed(0);
-        let edge = |k: usize| (k as u64 * all as u64 / count as u64) as usize;
-        let rows: Vec<usize> = (0..count).map(|k| rng.usize(edge(k)..edge(k + 1))).collect();
+        let edge = |k: usize| (k as u64 * all as u64 / runs as u64) as usize;
+        let mut rows = Vec::with_capacity(runs * length);
+        for k in 0..runs {
+            let first = rng.usize(edge(k)..=edge(k + 1) - length);
+            rows.extend(first..first + length);
+        }
         let pick = |column: &[f64]| rows.iter().map(|&i| column[i]).collect();
         Self {
             predictors: predictors.iter().map(|column| pick(column)).collect(),
             response: pick(response),
             weights: weights.select(&rows),
-            thinning: all as f64 / count as f64,
+            thinning: all as f64 / rows.len() as f64,
         }
     }
 }

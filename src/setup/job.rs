@@ -3,7 +3,7 @@
 use super::options::Options;
 use super::{Kind, Shape};
 use crate::error::{BestPoint, Error, Input};
-use crate::kernel::Block;
+use crate::kernel::{Block, simd};
 use crate::local::{Detail, InMemory, Plan, Robust, Rows, Short, Source, Stored, Weights};
 use crate::search::Ranges;
 use crate::solver::{Descent, Observer, Settings, Task};
@@ -218,8 +218,12 @@ impl<'a, 'b> Job<'a, 'b> {
 /// The weighted sum of squares of y about its mean. The same pass checks y.
 #[inline]
 fn total_squares(y: &[f64], weights: &Weights) -> Result<f64, Error> {
-    let sums = InMemory::products(&Centred(y), weights);
-    let (weight, sum, squares) = (sums.entry(0, 0), sums.entry(0, 1), sums.entry(1, 1));
+    let (weight, (sum, squares)) = if let Weights::Equal = weights {
+        (y.len() as f64, simd::moments(y, y[y.len() / 2]))
+    } else {
+        let sums = InMemory::products(&Centred(y), weights);
+        (sums.entry(0, 0), (sums.entry(0, 1), sums.entry(1, 1)))
+    };
     if !(1e-270..1e280).contains(&squares) {
         Error::check_values(Input::Response, y, 0, f64::is_finite)?;
         let counts = |row: &usize| weights.counts(*row);

@@ -4,6 +4,7 @@
 
 mod batch;
 mod data;
+mod head_start;
 mod inspect;
 mod job;
 mod kind;

@@ -33,7 +33,11 @@ impl Job<'_, '_> {
             return Ok((self.search(None, None)?, Search::FoundStart));
         }
         let start = self.start();
-        let own = match self.descend(&start, None) {
+        let continued = self.head_start(&start).and_then(|head| {
+            let descent = self.descend(&head.params, None)?;
+            Some(Descent { iterations: descent.iterations + head.iterations, ..descent })
+        });
+        let own = match continued.or_else(|| self.descend(&start, None)) {
             Some(descent) => Some(self.like_start(descent)),
             None => match self.explain(&start) {
                 Error::OutOfRange if self.can_search() => None,
@@ -271,7 +275,8 @@ impl Job<'_, '_> {
         };
         let (candidates, undefined) = match self.shape.curve.zip(self.shape.response) {
             Some((curve, y)) => {
-                let sample = Sample::new(curve.predictors(), y, &self.options.weights, SAMPLE_ROWS);
+                let sample =
+                    Sample::new(curve.predictors(), y, &self.options.weights, SAMPLE_ROWS, 1);
                 let x: Vec<&[f64]> = sample.predictors.iter().map(Vec::as_slice).collect();
                 let (graph, output) = curve.graph();
                 let source = &mut *curve.source_on(&x, &sample.response);

@@ -57,7 +57,7 @@ impl<O: Objective> Solver<'_, O> {
             let proposal = region.propose(&mut self.objective, &mut self.current, self.bounds);
             if let Some(full) = region.full.filter(|_| is_new)
                 && let Some(termination) =
-                    progress.test(&self.current, &region.full_step, full.slope, noise)
+                    progress.test(&self.current, &region.full_step, full, noise)
             {
                 return self.finish(&mut region, &progress, frozen, Some(termination), is_linear);
             }
@@ -205,7 +205,7 @@ impl<O: Objective> Solver<'_, O> {
             && expected > 0.5 * proposal.reduction
             && gain > 0.3 * proposal.reduction
         {
-            self.trial.params = end;
+            self.trial.params.copy_from_slice(&end);
             self.evaluate_trial();
         }
     }

@@ -8,7 +8,7 @@ use super::{Solver, Vector};
 use crate::local::{Objective, Size, System};
 
 /// The other columns of J scale with the linear parameters, so a larger change leaves them stale.
-const STALE: f64 = 0.2;
+const STALE: f64 = 0.5;
 
 impl<O: Objective> Solver<'_, O> {
     /// Whether some linear parameter differs much between the two points.

@@ -102,8 +102,9 @@ pub(crate) struct Solver<'a, O: Objective> {
     bounds: Bounds<'a>,
     /// The parameters that the residuals are jointly linear in. Empty if there are none.
     linear: &'a [bool],
-    pub current: Point<O>,
-    trial: Point<O>,
+    /// Boxed, so that accepting a trial swaps two pointers.
+    pub current: Box<Point<O>>,
+    trial: Box<Point<O>>,
     pub iterations: usize,
     pub evaluations: usize,
     /// Whether probing showed a direction in which J is not quite singular and yet says nothing.
@@ -128,8 +129,8 @@ impl<'a, O: Objective> Solver<'a, O> {
         };
         let eliminates = settings.method != Method::PureGaussNewton && linear.contains(&true);
         Self {
-            current: point(),
-            trial: point(),
+            current: Box::new(point()),
+            trial: Box::new(point()),
             objective,
             settings,
             bounds,
@@ -185,7 +186,7 @@ impl<'a, O: Objective> Solver<'a, O> {
 
     #[inline]
     fn evaluate_trial(&mut self) {
-        let Point { params, local, .. } = &mut self.trial;
+        let Point { params, local, .. } = &mut *self.trial;
         self.trial.cost = if params.iter().all(|b| b.is_finite()) {
             self.objective.evaluate(params, &self.current.local, local)
         } else {
@@ -197,7 +198,7 @@ impl<'a, O: Objective> Solver<'a, O> {
 
     /// Completes the model at the trial point. Where that fails, the point counts as undefined.
     fn linearize_trial(&mut self) -> bool {
-        let trial = &mut self.trial;
+        let trial = &mut *self.trial;
         if !trial.linearized && trial.cost.is_finite() {
             trial.linearized = self.objective.linearize(&trial.params, &mut trial.local);
         }

@@ -3,7 +3,7 @@
 use super::Point;
 use super::step::Region;
 use crate::error::Termination;
-use crate::local::{LocalModel, Objective};
+use crate::local::{LocalModel, Objective, Solution};
 
 /// The steps over which a descent must gain a thousandth of the cost.
 const STRETCH: usize = 100;
@@ -101,16 +101,17 @@ impl Progress {
         self.is_creeping
     }
 
-    /// Judges the undamped step at a new point, which predicts the fall `reduction`. The square of
-    /// the cosine between f and J's columns is `reduction / cost`.
+    /// Judges the undamped step at a new point, with what its solve said. Its predicted
+    /// reduction, over the cost, is the square of the cosine between f and J's columns.
     #[inline]
     pub(super) fn test<O: Objective>(
         &mut self,
         at: &Point<O>,
         step: &[f64],
-        reduction: f64,
+        full: Solution,
         noise: f64,
     ) -> Option<Termination> {
+        let reduction = full.slope;
         let previous = std::mem::replace(&mut self.previous, reduction);
         self.idle = if reduction < 0.8 * self.least { 0 } else { self.idle + 1 };
         self.least = self.least.min(reduction);
@@ -118,17 +119,19 @@ impl Progress {
         if reduction <= 4.0 * noise * noise || at.cost == 0.0 {
             return Some(Termination::RoundingLevel);
         }
-        if reduction > 1e-12 * at.cost {
+        if reduction > 1e-10 * at.cost {
             return None;
         }
-        // This step is still taken, so the error left is about the next one.
-        let rate = (reduction / previous).sqrt().clamp(0.02, 1.0);
-        if step.iter().zip(at.params.iter()).all(|(d, b)| rate * d.abs() <= 3e-10 * b.abs()) {
+        // This step is still taken, so the error left is about the next one. Steps that use a learnt
+        // term shrink erratically, so one great stride says little of the next.
+        let fastest = if full.second_order { 0.03 } else { 1e-3 };
+        let rate = (reduction / previous).sqrt().clamp(fastest, 1.0);
+        if step.iter().zip(at.params.iter()).all(|(d, b)| rate * d.abs() <= 5e-10 * b.abs()) {
             Some(Termination::SmallStep)
         } else if reduction <= 1e-22 * at.cost {
             Some(Termination::SmallGradient)
         } else {
-            (self.idle >= 4).then_some(Termination::RoundingLevel)
+            (self.idle >= 4 && reduction <= 1e-12 * at.cost).then_some(Termination::RoundingLevel)
         }
     }
 

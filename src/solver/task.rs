@@ -72,7 +72,7 @@ impl Task<'_> {
             self.linear,
         );
         let termination = solver.minimize(start, observer)?;
-        let end = &mut solver.current;
+        let end = &mut *solver.current;
         let mut curvature = solver.objective.curvature(&end.params, &mut end.local);
         if solver.has_weak_direction {
             curvature.resolution = curvature.resolution.max(WEAK);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
 
+use super::columns::each_lane;
 use super::elementary::{self, binary_by_lane, unary_by_lane};
 use super::{Lane, Vector, load, splat, vectorized};
 use crate::kernel::program::{Fused, Instruction, Operand, Operation, Register};
@@ -32,8 +33,22 @@ impl<S: Simd> Values<S> for f64 {
     }
 }
 
-pub(in crate::kernel) fn execute(program: &Program, uniforms: &[f64], block: &mut Block) {
-    vectorized!(simd => execute_with(simd, program, uniforms, block));
+pub(in crate::kernel) fn execute(
+    program: &Program,
+    uniforms: &[f64],
+    inputs: &[&[f64]],
+    start: usize,
+    block: &mut Block,
+) {
+    vectorized!(simd => {
+        let (rows, lanes) = (block.rows(), block.lanes());
+        for (i, input) in inputs.iter().enumerate() {
+            let column = &mut block.all_lanes()[program.input_column(i) * lanes..][..lanes];
+            // Padding with a real value keeps off the slow paths that special arguments take.
+            each_lane(simd, &input[start..][..rows], input[start], #[inline(always)] |lane, value| column[lane] = *value);
+        }
+        execute_with(simd, program, uniforms, block);
+    });
 }
 
 #[inline(always)]

@@ -2,18 +2,31 @@
 
 use fearless_simd::{Simd, SimdBase, SimdFloat};
 
+use super::columns::clear_padding;
 use super::{LANES, vectorized};
 use crate::kernel::Block;
 
-/// Adds AᵀA to the upper triangle of `gram`, a square matrix by rows. A is the first `width`
-/// columns of the block, padded with zeros.
-pub(crate) fn add_products(block: &mut Block, width: usize, gram: &mut [f64]) {
-    let length = block.lanes() * LANES;
-    let columns = block.all_lanes().as_flattened();
-    vectorized!(simd => Tiles { simd, columns, length, width, gram }.add_all());
+/// Adds AᵀWA to the upper triangle of `gram`, a square matrix by rows. A is the first `width`
+/// columns of the block. The diagonal of W is the next column if `weighted`, and otherwise 1.
+pub(crate) fn add_products(block: &mut Block, width: usize, weighted: bool, gram: &mut [f64]) {
+    if weighted {
+        add_all::<true>(block, width, gram)
+    } else {
+        add_all::<false>(block, width, gram)
+    }
 }
 
-struct Tiles<'a, S> {
+#[inline]
+fn add_all<const WEIGHTED: bool>(block: &mut Block, width: usize, gram: &mut [f64]) {
+    vectorized!(simd => {
+        clear_padding(simd, block, width + usize::from(WEIGHTED));
+        let length = block.lanes() * LANES;
+        let columns = block.all_lanes().as_flattened();
+        Tiles::<_, WEIGHTED> { simd, columns, length, width, gram }.add_all();
+    });
+}
+
+struct Tiles<'a, S, const WEIGHTED: bool> {
     simd: S,
     columns: &'a [f64],
     length: usize,
@@ -21,7 +34,7 @@ struct Tiles<'a, S> {
     gram: &'a mut [f64],
 }
 
-impl<S: Simd> Tiles<'_, S> {
+impl<S: Simd, const WEIGHTED: bool> Tiles<'_, S, WEIGHTED> {
     /// AVX-512 has registers for tiles twice as large as the other instruction sets.
     const ROOMY: bool = S::f64s::LEN == 8;
 
@@ -68,11 +81,15 @@ impl<S: Simd> Tiles<'_, S> {
         for (b, column) in right.iter_mut().enumerate() {
             *column = &self.columns[(j + b) * length..][..length];
         }
+        let weights = &self.columns[if WEIGHTED { self.width * length } else { 0 }..][..length];
         let mut sums = [[zero; B]; A];
         let mut row = 0;
         while row + step <= length {
             for a in 0..A {
-                let x = S::f64s::from_slice(simd, &left[a][row..row + step]);
+                let mut x = S::f64s::from_slice(simd, &left[a][row..row + step]);
+                if WEIGHTED {
+                    x *= S::f64s::from_slice(simd, &weights[row..row + step]);
+                }
                 for b in if DIAGONAL { a } else { 0 }..B {
                     let y = S::f64s::from_slice(simd, &right[b][row..row + step]);
                     sums[a][b] = x.mul_add(y, sums[a][b]);

@@ -2,6 +2,7 @@
 
 use fearless_simd::{Simd, SimdBase, SimdFloat};
 
+use super::columns::clear_padding;
 use super::{Lane, load, splat, vectorized};
 use crate::kernel::Block;
 
@@ -12,11 +13,13 @@ pub(crate) const SAFE_SQUARES: std::ops::Range<f64> = 1e-290..1e290;
 const PANEL: usize = 12;
 
 /// Replaces the upper triangle R, a square matrix by rows, with that of R stacked on A. A is the
-/// first `width` columns of the block, padded with zeros, and is destroyed.
+/// first `width` columns of the block, and is destroyed.
 pub(crate) fn fold_into_triangle(block: &mut Block, width: usize, triangle: &mut [f64]) {
-    let lanes = block.lanes();
-    let columns = block.all_lanes();
-    vectorized!(simd => Fold { simd, columns, lanes, width, triangle }.run());
+    vectorized!(simd => {
+        clear_padding(simd, block, width);
+        let lanes = block.lanes();
+        Fold { simd, columns: block.all_lanes(), lanes, width, triangle }.run();
+    });
 }
 
 struct Fold<'a, S> {

@@ -4,6 +4,7 @@
 //! Everything between a dispatch and the vector operations must be `#[inline(always)]`, closures
 //! included, or it is compiled for the baseline processor.
 
+mod columns;
 mod elementary;
 mod execute;
 mod gram;
@@ -14,6 +15,7 @@ mod tests;
 
 use fearless_simd::{Simd, SimdFrom, f64x8};
 
+pub(crate) use columns::{load_precisions, moments, scale_by_roots};
 pub(super) use execute::execute;
 pub(crate) use gram::add_products;
 pub(crate) use householder::{SAFE_SQUARES, extreme_norm, fold_into_triangle};

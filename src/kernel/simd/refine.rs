@@ -2,15 +2,18 @@
 
 use fearless_simd::{Simd, SimdBase, SimdFloat};
 
+use super::columns::clear_padding;
 use super::{Lane, Vector, load, splat, two_sum, vectorized};
 use crate::kernel::Block;
 
-/// For the columns [X c] of the block, padded with zeros, and r = Xb + c: adds Xᵀr and then rᵀr to
+/// For the columns [X c] of the block and r = Xb + c: adds Xᵀr and then rᵀr to
 /// `sums`, in which each is a leading part followed by a tail. One more column is used as scratch.
 pub(crate) fn add_exact_gradient(block: &mut Block, b: &[f64], sums: &mut [f64]) {
-    let lanes = block.lanes();
-    let columns = block.all_lanes();
-    vectorized!(simd => add_with(simd, columns, lanes, b, sums));
+    vectorized!(simd => {
+        clear_padding(simd, block, b.len() + 1);
+        let lanes = block.lanes();
+        add_with(simd, block.all_lanes(), lanes, b, sums);
+    });
 }
 
 /// Adds the product of `a` and `b` to a sum that is kept as a leading part and a tail.
