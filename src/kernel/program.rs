@@ -95,6 +95,7 @@ impl Program {
     }
 
     /// Fills the outputs of a block whose inputs are loaded.
+    #[cfg(feature = "sparse")]
     #[inline]
     pub(crate) fn run(&self, uniforms: &[f64], block: &mut Block) {
         self.run_on(uniforms, &[], 0, block);

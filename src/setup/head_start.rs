@@ -40,6 +40,7 @@ impl Job<'_, '_> {
         let task = Task { plan: &self.plan, linear: &self.linear, settings };
         let descent = task.descend(&mut passes, start, None)?;
 
+        self.evaluations += descent.evaluations;
         let count = self.plan.free.len();
         let factor = descent.curvature.factorize(&Vec::from_iter(0..count));
         let sigma = (descent.cost / rows as f64).sqrt();

@@ -122,11 +122,15 @@ impl Progress {
         if reduction > 1e-10 * at.cost {
             return None;
         }
-        // This step is still taken, so the error left is about the next one. Steps that use a learnt
-        // term shrink erratically, so one great stride says little of the next.
-        let fastest = if full.second_order { 0.03 } else { 1e-3 };
-        let rate = (reduction / previous).sqrt().clamp(fastest, 1.0);
-        if step.iter().zip(at.params.iter()).all(|(d, b)| rate * d.abs() <= 5e-10 * b.abs()) {
+        let relative = |(d, b): (&f64, &f64)| if *d == 0.0 { 0.0 } else { (d / b).abs() };
+        let size = step.iter().zip(at.params.iter()).map(relative).fold(0.0, f64::max);
+        // This step is still taken, so the error left is about the next one. One great stride says
+        // little of that: in the end, Gauss-Newton's rate grows with the parameters' uncertainty,
+        // and steps that use a learnt term shrink erratically.
+        let uncertainty = size * (at.cost / reduction).sqrt();
+        let fastest =
+            if full.second_order { 0.03 } else { (0.015 * uncertainty).clamp(1e-3, 0.03) };
+        if size * (reduction / previous).sqrt().clamp(fastest, 1.0) <= 1e-9 {
             Some(Termination::SmallStep)
         } else if reduction <= 1e-22 * at.cost {
             Some(Termination::SmallGradient)
