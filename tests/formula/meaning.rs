@@ -79,5 +79,5 @@ fn the_left_side_is_any_expression_of_columns() {
     assert_eq!(formula.response_text(), "(signal - dark)/2");
     assert_eq!(resolved.response_columns(), [2, 1]);
     let columns: [&[f64]; 2] = [&[9.0, 5.0], &[1.0, 2.0]];
-    assert_eq!(resolved.response().unwrap().predict(&columns, &[]).unwrap(), [4.0, 1.5]);
+    assert_eq!(resolved.response().unwrap().predict(columns, &[]).unwrap(), [4.0, 1.5]);
 }

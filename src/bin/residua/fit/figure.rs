@@ -1,0 +1,82 @@
+//! `--plot`: what goes into the picture.
+
+use std::borrow::Cow;
+
+use residua::{Error, Fit};
+
+use super::data::Group;
+use super::job::{Job, LEVEL};
+use super::report::estimate;
+use crate::plot::{Axis, CurvePoint, Figure, Series, extent};
+
+/// With one predictor, the data and the curve against it. With several, observed against fitted.
+pub fn of<'a>(job: &Job<'a>, fits: &[(&Group, &Fit)]) -> Result<Figure<'a>, Error> {
+    let (data, response) = (job.data, job.response_name());
+    let mut series =
+        fits.iter().map(|(group, fit)| points(job, group, fit)).collect::<Result<Vec<_>, _>>()?;
+    let x = series.iter().flat_map(|series| series.x.iter().copied());
+    let (x_label, y_label, x_axis) = match data.roles.predictors[..] {
+        [position] => (data.names[position].clone(), response.to_owned(), Axis::fitting(x, true)),
+        _ => {
+            (format!("fitted {response}"), format!("observed {response}"), Axis::fitting(x, false))
+        }
+    };
+    for (series, (_, fit)) in series.iter_mut().zip(fits) {
+        series.curve = curve(job, fit, &series.x, &x_axis)?;
+    }
+    let captions = match fits {
+        [(_, fit)] => Vec::from_iter(
+            (data.formula.parameters().iter().enumerate())
+                .map(|(j, name)| format!("{name} = {}", estimate(fit, j))),
+        ),
+        _ => Vec::new(),
+    };
+    let residual_label =
+        if data.roles.weighting.is_some() { "residual / sigma" } else { "residual" };
+    let (title, residual_label) = (job.formula.to_string(), residual_label.to_owned());
+    Ok(Figure { title, x_label, y_label, residual_label, x_axis, series, captions })
+}
+
+fn points<'a>(
+    job: &Job<'a>,
+    Group { label, rows }: &Group,
+    fit: &Fit,
+) -> Result<Series<'a>, Error> {
+    let (data, y) = (job.data, job.data.y(rows));
+    let fitted = job.model.predict(data.x(rows), fit.params())?;
+    let y_errors = data.weighting(rows).map(|column| match job.args.sigma {
+        Some(_) => Cow::Borrowed(column),
+        // Weights have no unit, so the scatter about the curve sets the size of the bars.
+        None => {
+            let variance = fit.reduced_chi_square().filter(|_| !job.args.absolute_sigma);
+            column.iter().map(|weight| (variance.unwrap_or(1.0) / weight).sqrt()).collect()
+        }
+    });
+    let residual = |k: usize| (y[k] - fitted[k]) / y_errors.as_ref().map_or(1.0, |sigma| sigma[k]);
+    let residuals = (0..y.len()).map(residual).collect();
+    Ok(Series {
+        label: label.clone().unwrap_or("data".to_owned()),
+        x: if let [x] = data.x(rows)[..] { x.into() } else { fitted.into() },
+        y,
+        x_errors: None,
+        y_errors,
+        residuals,
+        curve: Vec::new(),
+    })
+}
+
+fn curve(job: &Job, fit: &Fit, x: &[f64], axis: &Axis) -> Result<Vec<CurvePoint>, Error> {
+    let Some((from, to)) = extent(x.iter().copied()) else {
+        return Ok(Vec::new());
+    };
+    // Finer than the data, so that an oscillation which they resolve is not aliased.
+    let grid = axis.spread(from, to, (4 * x.len()).clamp(400, 4000));
+    if job.data.roles.predictors.len() > 1 {
+        return Ok(grid.into_iter().map(|x| CurvePoint { x, y: x, band: [f64::NAN; 2] }).collect());
+    }
+    let band = job.model.confidence_band(fit, &grid, LEVEL)?;
+    let points = grid.into_iter().zip(band);
+    Ok(points
+        .map(|(x, at)| CurvePoint { x, y: at.value, band: at.interval.unwrap_or([f64::NAN; 2]) })
+        .collect())
+}

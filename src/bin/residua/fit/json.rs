@@ -1,0 +1,65 @@
+//! The report as JSON: the library's, with what only the program knows added.
+
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+use serde_json::{Value, json, to_value};
+
+use super::job::{Job, Outcome};
+
+/// Groups are turned into text this many at a time, on all threads.
+const BATCH: usize = 4096;
+
+/// One object or, with `--by`, a list with an object on each line.
+pub fn write(
+    out: &mut impl Write,
+    job: &Job,
+    outcomes: &[Outcome],
+    notes: &[String],
+) -> io::Result<()> {
+    if job.args.by.is_none() {
+        let mut report = report(job, &outcomes[0])?;
+        report["rows_skipped"] = json!(job.data.skipped);
+        report["notes"] = json!([&job.data.notes, notes].concat());
+        return writeln!(out, "{report:#}");
+    }
+    let mut lead = "[";
+    for batch in outcomes.chunks(BATCH) {
+        let lines = batch.par_iter().map(|outcome| serde_json::to_string(&report(job, outcome)?));
+        for line in lines.collect::<Result<Vec<_>, _>>()? {
+            write!(out, "{lead}\n{line}")?;
+            lead = ",";
+        }
+    }
+    writeln!(out, "\n]")
+}
+
+fn report(job: &Job, outcome: &Outcome) -> serde_json::Result<Value> {
+    let (data, group) = (job.data, outcome.group);
+    let mut report = match &outcome.fit {
+        Ok(fit) => to_value(fit)?,
+        Err(error) => error.best().map(to_value).transpose()?.unwrap_or_else(|| {
+            json!({
+                "converged": false,
+                "termination": job.cause(error, group),
+                "iterations": 0,
+                "rss": null,
+                "dof": null,
+                "parameters": [],
+            })
+        }),
+    };
+    let parameters = report["parameters"].as_array_mut().into_iter().flatten();
+    for (j, parameter) in parameters.enumerate() {
+        parameter["profile_interval"] = json!(outcome.profile().map(|profile| profile[j]));
+    }
+    if let Some(label) = &group.label {
+        report["group"] = json!(label);
+    }
+    report["formula"] = json!(job.formula.to_string());
+    report["columns"] = json!({
+        "response": data.names_of(&data.roles.response),
+        "predictors": data.names_of(&data.roles.predictors),
+    });
+    Ok(report)
+}

@@ -1,0 +1,140 @@
+//! `residua fit`: read the table, fit each group, save the files, print the report.
+
+mod data;
+mod export;
+mod figure;
+mod job;
+mod json;
+mod options;
+mod report;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use residua::Formula;
+use same_file::Handle;
+
+use self::data::Data;
+use self::job::{Job, Outcome};
+pub use self::options::Args;
+use crate::destination::Destination;
+use crate::progress::Progress;
+use crate::text::{count, printable};
+use crate::{Refusal, tell};
+
+/// The most failed groups that get a message each. The report lists them all.
+const FAILURES_TOLD: usize = 10;
+
+pub fn run(args: &Args) -> Result<ExitCode, Refusal> {
+    let formula = Formula::parse(&args.formula)?;
+    let (input, identity) =
+        open(&args.file).map_err(|error| format!("{}: {error}", args.source()))?;
+    let files = Files::new(args, identity.as_ref())?;
+
+    let progress = Progress::start();
+    let data = Data::read(input, &formula, args, &progress)?;
+    progress.tell(&data.notes);
+    let job = Job::new(args, &formula, &data);
+    let outcomes = job.solve(&progress)?;
+    let mut notes = job.notes(&outcomes);
+    progress.stage("writing");
+    files.save(&job, &outcomes, &mut notes)?;
+    progress.tell(&notes);
+    drop(progress);
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    let printed = match args.json {
+        true => json::write(&mut out, &job, &outcomes, &notes),
+        false => report::write(&mut out, &job, &outcomes),
+    };
+    // A reader such as `head` may leave once it has seen enough.
+    if let Err(error) = printed.and_then(|()| out.flush())
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        return Err(format!("cannot print the report: {error}").into());
+    }
+
+    let mut failures = outcomes.iter().filter_map(|outcome| job.failure(outcome)).peekable();
+    let status = if failures.peek().is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+    failures.by_ref().take(FAILURES_TOLD).for_each(|failure| tell("error", &failure));
+    if let more @ 1.. = failures.count() {
+        tell("error", &format!("and {} failed", count(more, "other group")));
+    }
+    Ok(status)
+}
+
+/// The input, and its identity if it has one.
+fn open(path: &Path) -> io::Result<(Box<dyn Read + Send>, Option<Handle>)> {
+    if path == Path::new("-") {
+        return Ok((Box::new(io::stdin()), Handle::stdin().ok()));
+    }
+    let file = File::open(path)?;
+    let identity = Handle::from_file(file.try_clone()?).ok();
+    Ok((Box::new(file), identity))
+}
+
+/// Where `--plot` and `--output` go.
+struct Files {
+    plot: Option<Destination>,
+    output: Option<Destination>,
+}
+
+impl Files {
+    fn new(args: &Args, input: Option<&Handle>) -> Result<Self, Refusal> {
+        let checked = |path: &Option<PathBuf>| {
+            path.as_deref().map(|path| Destination::new(path, input)).transpose()
+        };
+        let (plot, output) = (checked(&args.plot)?, checked(&args.output)?);
+        if plot.is_some() && plot == output {
+            return Err("--plot and --output name the same file".into());
+        }
+        Ok(Self { plot, output })
+    }
+
+    /// Replaces neither file until both are complete.
+    fn save(
+        &self,
+        job: &Job,
+        outcomes: &[Outcome],
+        notes: &mut Vec<String>,
+    ) -> Result<(), Refusal> {
+        let fits = Vec::from_iter(
+            outcomes.iter().filter_map(|outcome| Some((outcome.group, outcome.fit.as_ref().ok()?))),
+        );
+        if fits.is_empty() {
+            if self.plot.is_some() || self.output.is_some() {
+                notes.push("no file was written, since there is no fit to show".to_owned());
+            }
+            return Ok(());
+        }
+        let mut drafts = Vec::new();
+        if let Some(plot) = &self.plot {
+            let shown = &fits[..fits.len().min(crate::plot::MAX_SERIES)];
+            if shown.len() < fits.len() {
+                notes.push(format!(
+                    "the plot shows the first {} of {} fits",
+                    shown.len(),
+                    fits.len()
+                ));
+            }
+            let svg = figure::of(job, shown)?.to_svg()?;
+            drafts.push(plot.draft(|file| file.write_all(svg.as_bytes()))?);
+        }
+        if let Some(output) = &self.output {
+            drafts.push(output.draft(|file| export::write(file, job, &fits))?);
+        }
+        Ok(drafts.into_iter().try_for_each(|draft| draft.publish())?)
+    }
+}
+
+impl Args {
+    /// The input, as messages name it.
+    fn source(&self) -> String {
+        match self.file.to_string_lossy() {
+            name if name == "-" => "standard input".to_owned(),
+            name => printable(&name),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The report as text.
+
+use std::io::{self, Write};
+
+use residua::{Fit, Search, Status};
+
+use super::job::{Job, Outcome};
+use crate::text::{aligned, count, list, printable, rounded, rounded_to_error};
+
+pub fn write(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Result<()> {
+    writeln!(out, "{}\n{}", printable(&job.formula.to_string()), summary(job))?;
+    match outcomes {
+        [outcome @ Outcome { fit: Ok(fit), .. }] if job.args.by.is_none() => {
+            writeln!(out, "\n{fit}")?;
+            write!(out, "{}", profile_table(job, outcome, fit))
+        }
+        // The message about a single failed fit gives its best point.
+        _ if job.args.by.is_none() => Ok(()),
+        _ => write!(out, "\n{}", group_table(job, outcomes)),
+    }
+}
+
+/// Says what was read, and above all which names were taken for columns.
+fn summary(job: &Job) -> String {
+    let (data, roles) = (job.data, &job.data.roles);
+    let rows = data.groups.iter().map(|group| group.rows.len()).sum();
+    let mut text = count(rows, "row");
+    if data.skipped > 0 {
+        text += &format!(" ({} left out)", data.skipped);
+    }
+    text += &format!(
+        " of the columns {}",
+        list(&data.names_of(&[&roles.response[..], &roles.predictors].concat()))
+    );
+    let weighting = match (job.args.sigma.is_some(), job.args.absolute_sigma) {
+        (true, true) => "absolute sigma from",
+        (true, false) => "sigma from",
+        (false, true) => "absolute weights from",
+        (false, false) => "weights from",
+    };
+    for (role, position) in [(weighting, roles.weighting), ("grouped by", roles.by)] {
+        text.extend(position.map(|k| format!("; {role} {}", data.names[k])));
+    }
+    text
+}
+
+fn profile_table(job: &Job, outcome: &Outcome, fit: &Fit) -> String {
+    if outcome.profile().is_none() {
+        return String::new();
+    }
+    let names = job.data.formula.parameters().iter().enumerate();
+    let mut rows = vec![vec!["parameter".to_owned(), "95% profile interval".to_owned()]];
+    rows.extend(names.map(|(j, &name)| vec![name.to_owned(), profile_interval(outcome, fit, j)]));
+    format!("\n{}", aligned(&rows))
+}
+
+fn profile_interval(outcome: &Outcome, fit: &Fit, j: usize) -> String {
+    // A huge standard error says nothing of how precisely the near end is known.
+    let error = fit.std_errors()[j].map(|error| error.min(fit.params()[j].abs()));
+    match outcome.profile().map(|profile| profile[j].map(|end| Some(rounded_to_error(end?, error))))
+    {
+        _ if fit.statuses()[j] == Status::Fixed => "fixed".to_owned(),
+        Some([Some(low), Some(high)]) => format!("{low} to {high}"),
+        Some([Some(low), None]) => format!("above {low}"),
+        Some([None, Some(high)]) => format!("below {high}"),
+        Some([None, None]) if fit.dof() > 0 => "no limits".to_owned(),
+        _ => "-".to_owned(),
+    }
+}
+
+/// One parameter in a few characters: its value, and its error or why it has none.
+pub fn estimate(fit: &Fit, j: usize) -> String {
+    let (value, error) = (fit.params()[j], fit.std_errors()[j]);
+    let shown = rounded_to_error(value, error);
+    match (error, fit.statuses()[j]) {
+        (Some(error), _) => format!("{shown} ± {}", rounded(error, 3)),
+        (_, Status::Fixed) => format!("{value:?} (fixed)"),
+        (_, Status::AtBound) => format!("{value:?} (on bound)"),
+        (_, Status::Undetermined) => "undetermined".to_owned(),
+        (_, Status::Estimated) => shown,
+    }
+}
+
+fn group_table(job: &Job, outcomes: &[Outcome]) -> String {
+    let (data, profile) = (job.data, job.args.profile);
+    let mut header = vec![data.names_of(data.roles.by.as_slice()).concat(), "rows".to_owned()];
+    for &name in data.formula.parameters() {
+        header.push(name.to_owned());
+        header.extend(profile.then(|| format!("95% profile of {name}")));
+    }
+    header.extend(["S", "R²", ""].map(String::from));
+
+    let row = |outcome: &Outcome| {
+        let label = printable(outcome.group.label.as_deref().unwrap_or_default());
+        let mut row = vec![label, outcome.group.rows.len().to_string()];
+        match &outcome.fit {
+            Ok(fit) => {
+                for j in 0..fit.params().len() {
+                    row.push(estimate(fit, j));
+                    row.extend(profile.then(|| profile_interval(outcome, fit, j)));
+                }
+                row.push(rounded(fit.rss(), 5));
+                row.push(fit.r_squared().map_or("-".to_owned(), |share| format!("{share:.5}")));
+                let left_start =
+                    matches!(fit.search(), Search::FoundLower { .. } | Search::Rescued);
+                row.push(if left_start { fit.search().to_string() } else { String::new() });
+            }
+            Err(error) => row.push(match error.best() {
+                Some(best) => format!("not converged: {}", best.termination),
+                None => format!("not fitted: {}", job.cause(error, outcome.group)),
+            }),
+        }
+        row
+    };
+    aligned(&Vec::from_iter([header].into_iter().chain(outcomes.iter().map(row))))
+}

@@ -1,0 +1,46 @@
+//! The `residua` program: a thin layer over the library's public API.
+
+mod destination;
+mod fit;
+mod plot;
+mod progress;
+mod table;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Why a command was refused: bad input or usage.
+type Refusal = Box<dyn std::error::Error>;
+
+/// Nonlinear least squares: fit a formula to a table.
+#[derive(Parser)]
+#[command(
+    name = "residua",
+    version,
+    after_help = "\
+Examples:
+  residua fit decay.csv 'y ~ a*exp(-k*t) + c' --plot fit.svg
+  residua fit --help"
+)]
+enum Command {
+    /// Fit a formula to a table, and report the estimates with their uncertainty
+    Fit(Box<fit::Args>),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Fit(args) => fit::run(&args),
+    };
+    outcome.unwrap_or_else(|refusal| {
+        tell("error", &refusal.to_string());
+        ExitCode::from(2)
+    })
+}
+
+/// Writes to standard error. If that is closed, there is nobody to tell.
+fn tell(kind: &str, message: &str) {
+    writeln!(io::stderr(), "{kind}: {message}").ok();
+}
