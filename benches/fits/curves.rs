@@ -14,7 +14,7 @@ type Fill = dyn Fn(&Data, &[f64], &mut [f64], &mut [f64]);
 pub struct Curve {
     pub name: String,
     pub model: Rc<dyn Fn() -> Model>,
-    pub truth: Vec<f64>,
+    truth: Vec<f64>,
     /// Each parameter's start is off by 10 to 20% of this, which is usually its value.
     sizes: Vec<f64>,
     /// x runs from the first to the second.
@@ -89,6 +89,7 @@ impl Curve {
         ByHand {
             rows: data.x.len(),
             start: data.start.clone(),
+            truth: self.truth.clone(),
             fill: Rc::new(move |params, residuals, jacobian| {
                 fill(&data, params, residuals, jacobian)
             }),

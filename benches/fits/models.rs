@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::rc::Rc;
 
-use residua::{Error, Fit, Loss, Model, solve_each};
+use residua::{Error, Fit, Formula, Loss, Model, solve_each};
 
 use crate::contest::{Case, Contest, Entrant, Fallible};
 use crate::curves::{self, Curve, Data};
@@ -21,6 +21,7 @@ pub fn cases() -> Vec<Case> {
     add("curves-million", common(), |curve| plain(curve, 1_000_000));
     add("curves-building", common(), building);
     add("one-off-1000", common(), one_off);
+    add("formula-1000", by_formula(), |curve| plain(curve, 1000));
     add("function-1000", curves::functions(), |curve| plain(curve, 1000));
     add("spectrum-1000", curves::spectra(), |curve| plain(curve, 1000));
     add("ill-1000", curves::ill_conditioned(), |curve| plain(curve, 1000));
@@ -60,6 +61,17 @@ fn one_off(curve: &Curve) -> Fallible<Contest> {
         let build = curve.model.clone();
         (curve.by_hand(&data, Variant::Plain), move || fit(&build(), &data))
     }))
+}
+
+fn by_formula() -> Vec<Curve> {
+    let parsed = |(mut curve, text): (Curve, &'static str)| {
+        curve.model = Rc::new(move || {
+            let formula = Formula::parse(&format!("y ~ {text}")).expect("a valid formula");
+            formula.resolve(&["x", "y"]).expect("a formula of x").model()
+        });
+        curve
+    };
+    curves::common().into_iter().map(parsed).collect()
 }
 
 /// One curve under each option. Time over evaluations shows what an option adds to a pass.
@@ -130,7 +142,7 @@ fn plain_peers(
     samples: &[Rc<Data>],
 ) -> Fallible<impl Iterator<Item = Entrant> + use<>> {
     let problems: Vec<_> = samples.iter().map(|data| curve.by_hand(data, Variant::Plain)).collect();
-    let goals = problems.iter().map(|problem| Ok(Goal::new(&problem.converge(&curve.truth)?, 9.0)));
+    let goals = problems.iter().map(|problem| Ok(Goal::new(&problem.answer()?, 9.0)));
     let goals = goals.collect::<Fallible<_>>()?;
     Ok(peers::entrants(problems, goals))
 }

@@ -34,6 +34,7 @@ fn contest<P: Worked>(samples: u64, make: impl Fn(&mut fastrand::Rng) -> P) -> F
         let by_hand = ByHand {
             rows: problem.rows(),
             start: start.clone(),
+            truth: problem.truth(),
             fill: Rc::new(move |params, residuals, jacobian| {
                 worked.fill(params, residuals, jacobian)
             }),

@@ -33,6 +33,8 @@ pub type Fill = dyn Fn(&[f64], &mut [f64], &mut [f64]);
 pub struct ByHand {
     pub rows: usize,
     pub start: Vec<f64>,
+    /// The parameters that made the data.
+    pub truth: Vec<f64>,
     pub fill: Rc<Fill>,
     pub variant: Variant,
 }
@@ -61,10 +63,12 @@ where
     let (mut goals, mut tally) = (Vec::new(), Tally::default());
     for (problem, solve) in problems.iter().zip(&ours) {
         let fit = solve()?;
-        let answer = problem.converge(fit.params())?;
+        let answer = problem.answer()?;
         let reached = digits(fit.params(), &answer);
         if reached < FEWEST_DIGITS {
-            return Err(format!("residua reached only {reached:.1} digits").into());
+            let goal = vec![Goal::new(&answer, MOST_DIGITS)];
+            let peers: Vec<_> = entrants(vec![problem.clone()], goal).map(|p| p.name).collect();
+            return Err(format!("residua has {reached:.1} digits; solved by {peers:?}").into());
         }
         tally.add(reached, fit.evaluations());
         tally.steps += fit.iterations();
@@ -172,10 +176,13 @@ impl ByHand {
         peers
     }
 
-    /// The minimum near `params`, to rounding error, by reweighted Gauss-Newton steps. These never
+    /// The minimum near the truth, to rounding error, by reweighted Gauss-Newton steps. These never
     /// compare values of S, which is what stops the solvers short.
-    pub fn converge(&self, params: &[f64]) -> Fallible<Vec<f64>> {
-        let mut params = DVector::from_column_slice(params);
+    pub fn answer(&self) -> Fallible<Vec<f64>> {
+        let mut params = DVector::from_column_slice(&self.truth);
+        if let Variant::Bounded(lower, upper) = &self.variant {
+            params = params.sup(lower).inf(upper);
+        }
         let mut residuals = DVector::zeros(self.rows);
         let mut jacobian = DMatrix::zeros(self.rows, params.len());
         let root_weight = |r: f64| match self.variant {
@@ -218,7 +225,7 @@ fn fixed<const N: usize>() -> [(&'static str, Peer); 3] {
 /// The digits of the worst parameter.
 pub fn digits(params: &[f64], answer: &[f64]) -> f64 {
     let errors = params.iter().zip(answer).map(|(b, truth)| ((b - truth) / truth).abs());
-    -errors.max_by(f64::total_cmp).unwrap_or(1.0).clamp(1e-15, 1.0).log10()
+    errors.max_by(f64::total_cmp).unwrap_or(1.0).clamp(1e-15, 1.0).recip().log10()
 }
 
 /// Where a peer may stop.
