@@ -269,7 +269,7 @@ fn run(term: &Term, code: &Compiled, instances: &[u32], params: &[f64], block: &
                 Some(loss) => {
                     let terms = loss.terms(square.sqrt());
                     for entries in columns[lane..].iter_mut().step_by(lanes) {
-                        *entries = *(load(simd, entries) * terms.factor);
+                        *entries = *(load(simd, entries) * terms.weight.sqrt());
                     }
                     terms.cost
                 }
