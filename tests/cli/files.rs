@@ -62,6 +62,21 @@ fn the_input_is_never_overwritten() {
     assert_eq!(folder.read("data.csv"), decay());
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_is_written_through_and_permissions_are_kept() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = Folder::with(&decay());
+    let target = folder.path("target.csv");
+    fs::write(&target, "old").unwrap();
+    fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&target, folder.path("link.csv")).unwrap();
+    folder.report(DECAY, "--output link.csv");
+    assert!(folder.read("target.csv").starts_with("line,"));
+    assert_eq!(fs::metadata(&target).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
 #[test]
 fn a_failure_leaves_the_files_as_they_were() {
     let folder = Folder::with(&decay());

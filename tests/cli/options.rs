@@ -20,6 +20,14 @@ fn sigma_and_weights_give_the_weighted_mean() {
 }
 
 #[test]
+fn equal_errors_in_x_and_y_give_the_principal_axis() {
+    // Sxx = 5, Syy = 10 and Sxy = 7.
+    let folder = Folder::with("x,y,s\n0,1,1\n1,2,1\n2,4,1\n3,5,1\n");
+    let report = folder.report("y ~ a + b*x", "--sigma s --x-sigma s --plot fit.svg");
+    assert_near(number(&report, "b", "value"), (5.0 + 221_f64.sqrt()) / 14.0, 1e-7);
+}
+
+#[test]
 fn a_loss_resists_an_outlier() {
     let folder = Folder::with("x,y\n1,0.9\n1,1\n1,1.1\n1,1.05\n1,0.95\n1,100\n");
     // The outlier pulls with the force C = 1, which the other five share.

@@ -25,12 +25,14 @@ pub fn magnitude(value: f64) -> i32 {
     if value == 0.0 { 0 } else { value.abs().log10().floor() as i32 }
 }
 
-/// A number to so many significant digits, with an exponent only where that saves many zeros.
+/// A number to so many significant digits, with an exponent if it is very large or small.
 pub fn rounded(value: f64, digits: i32) -> String {
     let digits = digits.clamp(1, 17);
     match magnitude(value) {
         _ if value == 0.0 || !value.is_finite() => value.to_string(),
-        power if power < -4 || power >= digits + 4 => format!("{value:.*e}", digits as usize - 1),
+        power if power < -4 || power >= digits.max(6) => {
+            format!("{value:.*e}", digits as usize - 1)
+        }
         power => format!("{value:.*}", (digits - 1 - power).max(0) as usize),
     }
 }

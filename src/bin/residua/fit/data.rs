@@ -24,6 +24,7 @@ pub struct Roles {
     pub predictors: Vec<usize>,
     /// The standard deviations or the weights.
     pub weighting: Option<usize>,
+    pub x_sigma: Option<usize>,
     pub by: Option<usize>,
 }
 
@@ -60,7 +61,7 @@ impl<'a> Data<'a> {
         check_parameter_names(args, resolved.parameters(), &names)?;
         let roles = Roles::new(args, &resolved, &names)?;
 
-        let mut numbers = [&roles.response, &roles.predictors, roles.weighting.as_slice()].concat();
+        let mut numbers = [&roles.response[..], &roles.predictors, &roles.uncertainties()].concat();
         numbers.sort_unstable();
         numbers.dedup();
         let selection = Selection { numbers, labels: roles.by, skip_missing: args.skip_missing };
@@ -113,6 +114,10 @@ impl<'a> Data<'a> {
         self.roles.weighting.map(|position| self.column(position, rows))
     }
 
+    pub fn x_sigma(&self, rows: &Range<usize>) -> Option<&[f64]> {
+        self.roles.x_sigma.map(|position| self.column(position, rows))
+    }
+
     pub fn names_of(&self, positions: &[usize]) -> Vec<&str> {
         positions.iter().map(|&position| self.names[position].as_str()).collect()
     }
@@ -129,12 +134,20 @@ impl Roles {
             let found = name.as_deref().map(|name| find_column(name, names));
             found.transpose().map_err(|cause| format!("{option}: {cause}"))
         };
+        if let (Some(_), count @ 2..) = (&args.x_sigma, formula.predictor_columns().len()) {
+            return Err(format!("--x-sigma needs one predictor, but the formula has {count}"));
+        }
         Ok(Self {
             response: formula.response_columns().to_vec(),
             predictors: formula.predictor_columns().to_vec(),
             weighting: column("--sigma", &args.sigma)?.or(column("--weights", &args.weights)?),
+            x_sigma: column("--x-sigma", &args.x_sigma)?,
             by: column("--by", &args.by)?,
         })
+    }
+
+    pub fn uncertainties(&self) -> Vec<usize> {
+        self.weighting.into_iter().chain(self.x_sigma).collect()
     }
 }
 

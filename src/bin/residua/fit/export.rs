@@ -19,7 +19,7 @@ pub fn write(file: &mut dyn Write, job: &Job, fits: &[(&Group, &Fit)]) -> io::Re
     names.extend(data.names_of(roles.by.as_slice()));
     names.extend(data.names_of(&roles.predictors));
     names.push(job.response_name());
-    names.extend(data.names_of(roles.weighting.as_slice()));
+    names.extend(data.names_of(&roles.uncertainties()));
     names.extend(["fitted", "residual", "band_lower", "band_upper"]);
     let mut header = csv::Writer::from_writer(Vec::new());
     header.write_record(distinct(&names).iter().map(|name| inert(name)))?;
@@ -44,7 +44,7 @@ fn format_rows(job: &Job, group: &Group, fit: &Fit, rows: &Range<usize>) -> io::
     let label = Vec::from_iter(group.label.as_deref().map(inert));
     let mut columns = data.x(rows);
     columns.push(data.y(rows));
-    columns.extend(data.weighting(rows));
+    columns.extend(data.weighting(rows).into_iter().chain(data.x_sigma(rows)));
 
     let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
     let mut given = Vec::new();

@@ -31,8 +31,7 @@ pub fn of<'a>(job: &Job<'a>, fits: &[(&Group, &Fit)]) -> Result<Figure<'a>, Erro
         ),
         _ => Vec::new(),
     };
-    let residual_label =
-        if data.roles.weighting.is_some() { "residual / sigma" } else { "residual" };
+    let residual_label = if has_scaled_residuals(job) { "residual / sigma" } else { "residual" };
     let (title, residual_label) = (job.formula.to_string(), residual_label.to_owned());
     Ok(Figure { title, x_label, y_label, residual_label, x_axis, series, captions })
 }
@@ -52,17 +51,26 @@ fn points<'a>(
             column.iter().map(|weight| (variance.unwrap_or(1.0) / weight).sqrt()).collect()
         }
     });
-    let residual = |k: usize| (y[k] - fitted[k]) / y_errors.as_ref().map_or(1.0, |sigma| sigma[k]);
-    let residuals = (0..y.len()).map(residual).collect();
-    Ok(Series {
-        label: label.clone().unwrap_or("data".to_owned()),
-        x: if let [x] = data.x(rows)[..] { x.into() } else { fitted.into() },
-        y,
-        x_errors: None,
-        y_errors,
-        residuals,
-        curve: Vec::new(),
-    })
+    // In place, since a large table leaves no room for spare columns.
+    let (x, mut residuals) = match data.x(rows)[..] {
+        [x] => (x.into(), fitted),
+        _ => (fitted.clone().into(), fitted),
+    };
+    let sigma = y_errors.as_deref().filter(|_| has_scaled_residuals(job));
+    for (k, residual) in residuals.iter_mut().enumerate() {
+        *residual = (y[k] - *residual) / sigma.map_or(1.0, |sigma| sigma[k]);
+    }
+    let label = match label.as_ref().zip(data.roles.by) {
+        Some((label, by)) if label.parse::<f64>().is_ok() => format!("{} {label}", data.names[by]),
+        Some((label, _)) => label.clone(),
+        None => "data".to_owned(),
+    };
+    Ok(Series { label, x, y, x_errors: data.x_sigma(rows), y_errors, residuals, curve: Vec::new() })
+}
+
+/// With errors in x, y's sigma is only a part of a residual's, and no scale for it.
+fn has_scaled_residuals(job: &Job) -> bool {
+    job.data.roles.weighting.is_some() && job.data.roles.x_sigma.is_none()
 }
 
 fn curve(job: &Job, fit: &Fit, x: &[f64], axis: &Axis) -> Result<Vec<CurvePoint>, Error> {

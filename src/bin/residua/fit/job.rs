@@ -84,6 +84,10 @@ impl<'a> Job<'a> {
 
     fn solve_group(&self, group: &'a Group) -> Outcome<'a> {
         let setup = self.setup(group);
+        if let Some(x_sigma) = self.data.x_sigma(&group.rows) {
+            let fit = setup.x_sigma(x_sigma).solve().map(|orthogonal| orthogonal.fit);
+            return Outcome { group, fit, profile: None };
+        }
         let fit = setup.solve();
         let to_profile = fit.as_ref().ok().filter(|_| self.args.profile);
         let profile = to_profile.map(|fit| setup.profile_intervals(fit, LEVEL));
@@ -159,6 +163,9 @@ impl<'a> Job<'a> {
                     "{}: the weight is {value:?}, but cannot be negative",
                     cell(row, roles.weighting)
                 )
+            }
+            Error::InvalidValue { input: Input::XSigma(_), row, value } => {
+                format!("{}: sigma is {value:?}, but cannot be negative", cell(row, roles.x_sigma))
             }
             Error::NotFiniteAtStart { row, ref derivative } => format!(
                 "{}: {} is not finite at the start, where {}; give another --start",

@@ -53,6 +53,10 @@ pub struct Args {
     #[arg(long, value_name = "COLUMN", group = "weighting", help_heading = ROWS)]
     pub weights: Option<String>,
 
+    /// Standard deviations of the predictor, for orthogonal distance regression
+    #[arg(long, value_name = "COLUMN", conflicts_with = "profile", help_heading = ROWS)]
+    pub x_sigma: Option<String>,
+
     /// Take sigma as known, and do not scale the errors by rss/dof
     #[arg(long, requires = "weighting", help_heading = ROWS)]
     pub absolute_sigma: bool,

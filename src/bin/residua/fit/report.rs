@@ -38,7 +38,9 @@ fn summary(job: &Job) -> String {
         (false, true) => "absolute weights from",
         (false, false) => "weights from",
     };
-    for (role, position) in [(weighting, roles.weighting), ("grouped by", roles.by)] {
+    for (role, position) in
+        [(weighting, roles.weighting), ("x sigma from", roles.x_sigma), ("grouped by", roles.by)]
+    {
         text.extend(position.map(|k| format!("; {role} {}", data.names[k])));
     }
     text
@@ -76,7 +78,7 @@ pub fn estimate(fit: &Fit, j: usize) -> String {
         (Some(error), _) => format!("{shown} ± {}", rounded(error, 3)),
         (_, Status::Fixed) => format!("{value:?} (fixed)"),
         (_, Status::AtBound) => format!("{value:?} (on bound)"),
-        (_, Status::Undetermined) => "undetermined".to_owned(),
+        (_, Status::Undetermined) => "(undetermined)".to_owned(),
         (_, Status::Estimated) => shown,
     }
 }

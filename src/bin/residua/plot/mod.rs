@@ -18,6 +18,7 @@ const WIDTH: i32 = 900;
 const HEIGHT: i32 = 600;
 const TITLE_HEIGHT: i32 = 44;
 const LEGEND_WIDTH: i32 = 220;
+const LEGEND_CHARACTERS: usize = 30;
 const RESIDUALS_HEIGHT: i32 = 180;
 const FONT_SIZE: i32 = 13;
 /// With more points than this, markers shrink, and error bars would only hide the data.
@@ -179,8 +180,8 @@ impl Figure<'_> {
     /// Of many points, only the first in each cell of a fine grid is drawn. That keeps the file
     /// small and every outlier in sight.
     fn draw_points(&self, chart: &mut Chart, x: &[f64], y: &[f64], colour: RGBColor) -> Drawn {
-        let (radius, cell) =
-            if self.has_few_points() { (3 * PIXEL, 1) } else { (2 * PIXEL, 3 * PIXEL) };
+        let (radius, cell, opacity) =
+            if self.has_few_points() { (3 * PIXEL, 1, 0.8) } else { (2 * PIXEL, 3 * PIXEL, 0.4) };
         let plane = chart.as_coord_spec().clone();
         let mut taken = FxHashSet::default();
         let points = x.iter().zip(y).map(|(&x, &y)| (x, y)).filter(|point| {
@@ -188,7 +189,7 @@ impl Figure<'_> {
             point.0.is_finite() && point.1.is_finite() && taken.insert((across / cell, down / cell))
         });
         chart.draw_series(
-            points.map(|point| Circle::new(point, radius, colour.mix(0.8).filled())),
+            points.map(|point| Circle::new(point, radius, colour.mix(opacity).filled())),
         )?;
         Ok(())
     }
@@ -211,7 +212,7 @@ impl Figure<'_> {
         const LINE: i32 = 20;
         let at = |x: i32, line: i32| (x * PIXEL, (10 + line * LINE) * PIXEL);
         let label = |text: &str, x, line| {
-            write(area, &shortened(text, 30), (x, 10 + line * LINE), FONT_SIZE - 1)
+            write(area, &shortened(text, LEGEND_CHARACTERS), (x, 10 + line * LINE), FONT_SIZE - 1)
         };
         let mut line = 0;
         for (series, colour) in self.series.iter().zip(PALETTE) {
@@ -232,8 +233,12 @@ impl Figure<'_> {
             label("95% confidence band", 32, line)?;
         }
         let room = (HEIGHT - TITLE_HEIGHT) / LINE - 1;
-        (self.captions.iter().zip(line + 2..room))
-            .try_for_each(|(caption, line)| label(caption, 4, line))
+        // A long caption takes two lines, since a number cut short would be a wrong one.
+        let captions = self.captions.iter().flat_map(|caption| {
+            let is_long = caption.chars().count() > LEGEND_CHARACTERS;
+            caption.split_inclusive(move |c| is_long && c == '=')
+        });
+        (captions.zip(line + 2..room)).try_for_each(|(caption, line)| label(caption, 4, line))
     }
 }
 
