@@ -19,6 +19,9 @@ pub enum Termination {
     Singular,
     /// S fell by less than the share set with `stop_at_decrease`.
     SmallDecrease,
+    /// Ten steps on a graph left the first nine digits of S as they were. Parameters that the data
+    /// barely determine, such as the depths of distant points, may still drift.
+    Settled,
     /// Not converged: no step lowers S, although the point is no minimum.
     Stalled,
     /// Not converged: a parameter has run to where it no longer affects the residuals.
@@ -49,6 +52,7 @@ impl Termination {
                 | Self::RoundingLevel
                 | Self::Singular
                 | Self::SmallDecrease
+                | Self::Settled
         )
     }
 }
@@ -62,6 +66,9 @@ impl fmt::Display for Termination {
             Self::RoundingLevel => "what is left to gain is below rounding error",
             Self::Singular => "S rises on both sides of a kink or a singular point",
             Self::SmallDecrease => "S fell by less than the share asked for",
+            Self::Settled => {
+                "S has settled to nine digits; what the data barely determine may drift on"
+            }
             Self::Stalled => "no step lowers S, yet this is no minimum",
             Self::Plateau { .. } => "a parameter has run to where it no longer has an effect",
             Self::Runaway => "S keeps falling, ever more slowly, as parameters run off",

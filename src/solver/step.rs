@@ -214,6 +214,11 @@ impl<O: Objective> Region<O> {
         bounds: Bounds,
     ) -> Option<Proposal> {
         while self.damping < 1e32 {
+            let is_full = self.damping <= LEAST_DAMPING;
+            if is_full {
+                // Beside its old scale, a column that has vanished would pass for converged.
+                self.scale.copy_from_slice(at.local.column_norms());
+            }
             let system = System {
                 held: &[],
                 damping: self.damping,
@@ -227,7 +232,6 @@ impl<O: Objective> Region<O> {
                 continue;
             };
             let length = self.length(&self.step);
-            let is_full = self.damping <= LEAST_DAMPING;
             let reduction = solution.slope + self.damping * length * length;
             if !is_full && self.rejections == 0 && reduction < 1e-10 * at.cost {
                 // Only the undamped step can show convergence.

@@ -130,7 +130,10 @@ impl Progress {
         let uncertainty = size * (at.cost / reduction).sqrt();
         let fastest =
             if full.second_order { 0.03 } else { (0.015 * uncertainty).clamp(1e-3, 0.03) };
-        if size * (reduction / previous).sqrt().clamp(fastest, 1.0) <= 1e-9 {
+        // Where solves are dear, the step is not taken.
+        let rate =
+            if O::CHEAP_SOLVES { (reduction / previous).sqrt().clamp(fastest, 1.0) } else { 1.0 };
+        if size * rate <= 1e-9 {
             Some(Termination::SmallStep)
         } else if reduction <= 1e-22 * at.cost {
             Some(Termination::SmallGradient)

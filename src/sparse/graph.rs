@@ -40,6 +40,8 @@ pub struct Graph {
     pub(super) time_limit: Option<Duration>,
     pub(super) linear_solver: Option<LinearSolver>,
     pub(super) absolute_sigma: bool,
+    /// Whether it is enough that S settles. A curve's parameters must settle too.
+    pub(super) may_drift: bool,
     pub(super) fault: Option<Error>,
 }
 
@@ -75,6 +77,7 @@ impl Graph {
             time_limit: None,
             linear_solver: None,
             absolute_sigma: false,
+            may_drift: true,
             fault: None,
         }
     }
@@ -206,7 +209,8 @@ impl Graph {
     }
 
     /// Stops early, once a step lowers S by less than this share of it. Ceres stops at `1e-6`. By
-    /// default the descent goes on until the parameters have about nine digits.
+    /// default the descent goes on until the parameters have about nine digits, or S keeps its
+    /// first nine for ten steps.
     pub fn stop_at_decrease(&mut self, share: f64) -> &mut Self {
         self.settings.least_decrease = share;
         self
@@ -241,7 +245,12 @@ pub(super) fn invalid_entry(block: usize, entry: usize, reason: String) -> Error
 /// For the curve fits, whose blocks have their sizes at run time.
 impl Graph {
     pub(super) fn with_options(checked: &Checked) -> Self {
-        Self { settings: checked.settings, absolute_sigma: checked.absolute_sigma, ..Self::new() }
+        Self {
+            settings: checked.settings,
+            absolute_sigma: checked.absolute_sigma,
+            may_drift: false,
+            ..Self::new()
+        }
     }
 
     /// Adds a block with bounds, unless it is empty.

@@ -142,6 +142,8 @@ impl Kind {
         let arguments = [blocks.concat(), fresh(&mut graph, self.data_width)].concat();
         let residuals = graph.inline(&self.graph, &self.outputs, &arguments, &[]);
 
+        let first_derivative = graph.len();
+
         // Each free block's values, and their derivatives by its step if it is on a manifold.
         let mut free = Vec::new();
         for (role, values) in roles.iter().zip(blocks) {
@@ -173,9 +175,10 @@ impl Kind {
                 }
             }
         }
+        let guarded = graph.guarding_products(&mut outputs, first_derivative, &by);
         Ok(Term {
             residuals: Program::compile(&graph, inputs, &residuals).into(),
-            derivatives: Program::compile(&graph, inputs, &outputs).into(),
+            derivatives: Program::compile(&guarded, inputs, &outputs).into(),
             jacobian,
             widths: self.widths.clone(),
             places: Vec::new(),

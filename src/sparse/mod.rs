@@ -26,6 +26,7 @@
 //! common, and [`Setup::x_sigma`](crate::Setup::x_sigma) for errors in x.
 
 mod block;
+mod descent;
 mod geometry;
 mod graph;
 mod kind;

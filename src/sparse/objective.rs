@@ -42,6 +42,7 @@ pub(super) struct SparseObjective<'a> {
     formed: Cell<u64>,
     evaluations: u64,
     pub initial_rss: f64,
+    initial_norms: Vec<f64>,
     /// Receives the values at each point that is linearised, as every accepted one is.
     latest: Option<&'a RefCell<Vec<f64>>>,
 }
@@ -54,7 +55,16 @@ impl<'a> SparseObjective<'a> {
         latest: Option<&'a RefCell<Vec<f64>>>,
     ) -> Self {
         let (equations, formed) = (RefCell::new(equations), Cell::new(0));
-        Self { variables, start, equations, formed, evaluations: 0, initial_rss: f64::NAN, latest }
+        Self {
+            variables,
+            start,
+            equations,
+            formed,
+            evaluations: 0,
+            initial_rss: f64::NAN,
+            initial_norms: Vec::new(),
+            latest,
+        }
     }
 
     pub(super) fn equations_at(&self, local: &Local) -> RefMut<'_, NormalEquations> {
@@ -63,6 +73,17 @@ impl<'a> SparseObjective<'a> {
             equations.linearize(&local.params);
         }
         equations
+    }
+
+    /// A parameter that has lost all effect, after going much further than the residuals at the
+    /// start called for. No gradient is left to show that this is not a minimum.
+    pub(super) fn runaway(&self, end: &Local) -> Option<usize> {
+        const FAR: f64 = 30.0;
+        self.variables.plain().find_map(|(parameter, variable)| {
+            let way = (end.params[parameter] - self.start[parameter]).abs();
+            let is_far = way * self.initial_norms[variable] > FAR * self.initial_rss.sqrt();
+            (end.norms[variable] == 0.0 && end.rss > 0.0 && is_far).then_some(parameter)
+        })
     }
 
     pub(super) fn into_equations(self) -> NormalEquations {
@@ -119,6 +140,9 @@ impl Objective for SparseObjective<'_> {
             latest.borrow_mut().clone_from(&local.params);
         }
         self.equations_at(local).read(&mut local.gradient, &mut local.norms);
+        if local.stamp == 1 {
+            self.initial_norms.clone_from(&local.norms);
+        }
         local.norms.iter().all(|norm| norm.is_finite())
     }
 

@@ -22,8 +22,12 @@ use crate::statistics::Fit;
 /// where the scale of a loss is estimated, or the normal equations are too ill-conditioned.
 const ROUNDS: usize = 100;
 
-/// The views agree once they differ by this share of a standard error.
-const AGREEMENT: f64 = 1e-6;
+/// The steps on the normal equations before the other view has its turn.
+const STEPS_IN_A_ROUND: usize = 30;
+
+/// The views agree once they differ by this share of a standard error, or by the second share if
+/// rounding keeps them from coming closer.
+const AGREEMENT: [f64; 2] = [1e-6, 1e-3];
 
 /// A fit with errors in x that is being set up: see [`Setup::x_sigma`].
 #[derive(Debug)]
@@ -110,32 +114,48 @@ impl Orthogonal<'_> {
             evaluations: 0,
             termination: Termination::Stalled,
         };
+        let (mut steps, mut last_gap) = (STEPS_IN_A_ROUND, f64::INFINITY);
         for _ in 0..ROUNDS {
+            let budget = checked.settings.max_iterations.saturating_sub(best.iterations);
             let mut graph = self.graph(&checked, &roots, &params, &shifts, loss)?;
-            graph.settings.max_iterations =
-                graph.settings.max_iterations.saturating_sub(best.iterations);
-            let (all, termination) = best.absorb(graph.solve())?;
-            shifts = all[params.len()..].to_vec();
-            best.params = all[..params.len()].to_vec();
-            if !termination.is_converged() && termination != Termination::Stalled {
+            let last_rss = best.rss;
+            let (all, termination) =
+                best.absorb(graph.max_iterations(budget.min(steps)).solve())?;
+            if best.rss > 1.001 * last_rss && loss.is_none() {
+                // The other view led astray. Go on without it.
+                (params, best.rss, steps) = (best.params.clone(), last_rss, usize::MAX);
+                continue;
+            }
+            let (own, rest) = all.split_at(params.len());
+            (params, best.params, shifts) = (own.to_vec(), own.to_vec(), rest.to_vec());
+            let is_paused = termination == Termination::IterationLimit && steps < budget;
+            if !(termination.is_converged() || termination == Termination::Stalled || is_paused) {
                 best.termination = termination;
                 break;
             }
-            let mut result = self.confirm(&roots, &best.params, &shifts)?;
-            let agrees = |j: usize| {
-                let allowed = AGREEMENT * result.std_errors()[j].unwrap_or(f64::INFINITY);
-                (result.params()[j] - best.params[j]).abs() <= allowed + 1e-9 * best.params[j].abs()
+            let mut result = match self.confirm(&roots, &params, &shifts) {
+                Err(_) if is_paused => continue,
+                result => result?,
             };
-            if termination == Termination::SmallDecrease
-                || (termination.is_converged() && (0..params.len()).all(agrees))
-            {
-                result.fit.effort.termination = termination;
-                result.fit.effort.iterations = best.iterations;
-                result.fit.effort.evaluations += best.evaluations;
+
+            let gap = disagreement(&result, &params);
+            let agree = gap <= AGREEMENT[0] || (gap <= AGREEMENT[1] && gap >= last_gap);
+            // The two sums differ by what better shifts would gain.
+            let is_settled =
+                termination.is_converged() || (best.rss - result.rss()).abs() <= 1e-9 * best.rss;
+            if (agree && is_settled) || termination == Termination::SmallDecrease {
+                let effort = &mut result.fit.effort;
+                effort.termination = if termination.is_converged() {
+                    termination
+                } else {
+                    Termination::RoundingLevel
+                };
+                (effort.iterations, effort.evaluations) =
+                    (best.iterations, effort.evaluations + best.evaluations);
                 result.fit.search = search.unwrap_or(result.fit.search);
                 return Ok(result);
             }
-            (params, loss) = (result.params().to_vec(), result.variance.loss());
+            (params, loss, last_gap) = (result.params().to_vec(), result.variance.loss(), gap);
         }
         Err(Error::NotConverged(Box::new(best)))
     }
@@ -218,6 +238,14 @@ impl Orthogonal<'_> {
         let fit = self.setup.vary(shifted, Some(weights)).restart(params).solve()?;
         Ok(OrthogonalFit { fit, x })
     }
+}
+
+/// The largest distance of `params` from a fit's, past their ninth digits, in standard errors.
+fn disagreement(fit: &Fit, params: &[f64]) -> f64 {
+    let distance = |((&own, &other), error): ((&f64, &f64), &Option<f64>)| {
+        ((own - other).abs() - 1e-9 * own.abs()) / error.unwrap_or(f64::INFINITY)
+    };
+    fit.params().iter().zip(params).zip(fit.std_errors()).map(distance).fold(0.0, f64::max)
 }
 
 impl BestPoint {

@@ -6,7 +6,7 @@ use super::Graph;
 use super::kind::Kind;
 use crate::error::Error;
 use crate::kernel::{self, Expr, NodeId};
-use crate::local::Robust;
+use crate::local::{Robust, Weights};
 use crate::model::ModelData;
 use crate::setup::{Checked, Curve, Setup};
 use crate::statistics::{Fit, Names, Observations, Parameter};
@@ -238,7 +238,7 @@ fn pooled(sets: &[Set]) -> Observations {
     }
 }
 
-/// Some sets are fitted alone. Of their values and the user's start, those that
+/// Some sets are fitted alone, and as one. Of their values and the user's start, those that
 /// suit those sets best together win. An average could fall between two equivalent minima.
 fn shared_start(sets: &[Set], limits: &[[f64; 2]]) -> Vec<f64> {
     let admitted = |values: &dyn Fn(usize) -> f64| -> Vec<f64> {
@@ -260,6 +260,7 @@ fn shared_start(sets: &[Set], limits: &[[f64; 2]]) -> Vec<f64> {
         let alone = set.setup.solve().ok()?;
         Some(admitted(&|k| alone.params()[set.shared[k]]))
     });
+    let together = solve_together(&jury).map(|fit| admitted(&|k| fit.params()[jury[0].shared[k]]));
     let cost = |shared: &[f64]| -> f64 {
         let own = |set: &&Set| match set.solve_at(shared) {
             Ok(fit) => fit.rss(),
@@ -267,7 +268,24 @@ fn shared_start(sets: &[Set], limits: &[[f64; 2]]) -> Vec<f64> {
         };
         jury.iter().map(own).sum()
     };
-    let judged =
-        std::iter::once(plain.clone()).chain(proposals).map(|shared| (cost(&shared), shared));
+    let judged = std::iter::once(plain.clone())
+        .chain(proposals)
+        .chain(together)
+        .map(|shared| (cost(&shared), shared));
     judged.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(plain, |(_, shared)| shared)
+}
+
+/// One curve through the rows of all sets that have the first one's model. It gives a start where
+/// each set is too short to.
+fn solve_together(sets: &[&Set]) -> Option<Fit> {
+    let first = &sets[0].setup.kind;
+    let alike = sets.iter().filter(|set| std::ptr::eq(set.setup.kind.graph().0, first.graph().0));
+    let (mut x, mut y, mut weights) = (vec![Vec::new(); first.x.len()], Vec::new(), Vec::new());
+    for set in alike {
+        x.iter_mut().zip(&set.setup.kind.x).for_each(|(all, own)| all.extend_from_slice(own));
+        y.extend_from_slice(set.setup.kind.y);
+        weights.extend(set.roots.iter().map(|root| root * root));
+    }
+    let data = ModelData { model: first.model, x: x.iter().map(Vec::as_slice).collect(), y: &y };
+    sets[0].setup.vary(data, Some(Weights::Precision(weights.into()))).solve().ok()
 }

@@ -1,19 +1,18 @@
-//! From a graph to its solution: checks, the descent, and the result.
+//! From a graph to its solution: the checks, and the result.
 
-use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::descent::Descent;
 use super::graph::invalid_entry;
-use super::objective::SparseObjective;
 use super::uncertainty::Uncertainty;
 use super::variables::Variables;
 use super::{Graph, Solution, limits};
 use crate::error::{BestPoint, Error};
 use crate::local::Robust;
 use crate::local::sparse::{NormalEquations, Pulls};
-use crate::solver::{Bounds, Iteration, Observer, Settings, Solver};
+use crate::solver::{Iteration, Observer, Settings};
 use crate::statistics::{Effort, Fit, Observations, Status, Variance};
 
 impl Graph {
@@ -37,51 +36,24 @@ impl Graph {
 
     fn run(&self, observer: Observer) -> Result<Solution, Error> {
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let deadline = deadline.or(self.settings.deadline);
+        let settings = Settings { deadline: deadline.or(self.settings.deadline), ..self.settings };
         self.check()?;
         let variables = Variables::new(self);
-        let (mut terms, mut kinds) = (Vec::new(), Vec::new());
-        for (index, kind) in self.kinds.iter().enumerate() {
-            terms.extend(kind.terms(&variables)?);
-            kinds.resize(terms.len(), index);
-        }
-        let equations = NormalEquations::new(&variables.sizes, terms, self.linear_solver)?;
-        let settings = Settings { deadline, ..self.settings };
-        let [lower, upper] = variables.bounds(&self.bounds);
-
-        // The loop's own vector is not the blocks' values, so a callback is shown these instead.
-        let latest = RefCell::new(Vec::new());
-        let shown = observer.is_some().then_some(&latest);
-        let mut observer = observer.map(|observe| {
-            let latest = &latest;
-            move |step: &Iteration| observe(&Iteration { params: &latest.borrow(), ..*step })
-        });
-        let objective = SparseObjective::new(&variables, &self.start, equations, shown);
-        let mut solver = Solver::new(objective, settings, Bounds::new(&lower, &upper), &[]);
-        let observer = observer.as_mut().map(|observe| observe as _);
-        let Some(termination) = solver.minimize(&variables.tally(&self.start), observer) else {
-            return Err(self.explain(&solver.objective.into_equations(), &kinds));
-        };
-
-        let Solver { objective, current, iterations, evaluations, .. } = solver;
-        drop(objective.equations_at(&current.local));
-        let (initial_rss, equations) = (objective.initial_rss, objective.into_equations());
-        let (params, rss) = (current.local.params, current.local.rss);
+        let Descent { params, rss, initial_rss, effort, held, equations } =
+            self.descend(&variables, settings, observer)?;
+        let Effort { termination, iterations, evaluations } = effort;
         if !termination.is_converged() {
             let names = self.names.all(params.len());
             let best = BestPoint { names, params, rss, iterations, evaluations, termination };
             return Err(Error::NotConverged(Box::new(best)));
         }
 
-        let is_held = |i: usize| current.params[i] == lower[i] || current.params[i] == upper[i];
-        let held = (0..variables.count()).map(|i| !lower.is_empty() && is_held(i)).collect();
         let variance = self.variance(&equations, &params);
         let (statuses, linear_solver) = (self.statuses(&params), equations.solver());
         let curvature = equations.into_curvature(held);
         let uncertainty = Arc::new(Uncertainty::new(variables, params.clone(), curvature));
         let observations =
             Observations { rows: self.rows(), is_weighted: false, log_weights: 0.0, total: None };
-        let effort = Effort { termination, iterations, evaluations };
         let mut fit =
             Fit::of_sparse(params, statuses, rss, effort, observations, uncertainty.clone());
         (fit.names, fit.variance) = (self.names.clone(), variance);
@@ -125,22 +97,6 @@ impl Graph {
         let block = self.blocks.partition_point(|block| block.start as usize <= parameter) - 1;
         let entry = parameter - self.blocks[block].start as usize;
         invalid_entry(block, entry, reason)
-    }
-
-    /// Why nothing could be computed at the start. `kinds` has the kind of each term.
-    fn explain(&self, equations: &NormalEquations, kinds: &[usize]) -> Error {
-        let faults = equations.faults(&self.start);
-        let Some(fault) = faults.min_by_key(|f| (f.derivative, kinds[f.term], f.row)) else {
-            return Error::OutOfRange;
-        };
-        let (index, instance) = (kinds[fault.term], fault.row as usize);
-        let blocks = self.kinds[index].instances().nth(instance).unwrap_or_default();
-        Error::NotFiniteInstance {
-            kind: self.kind_name(index),
-            instance,
-            blocks: blocks.iter().map(|&block| block as usize).collect(),
-            derivative: fault.derivative,
-        }
     }
 
     /// The undetermined are told from the estimated later, if anybody asks.

@@ -32,7 +32,6 @@ pub(super) struct Variables {
     pub sizes: Vec<u32>,
     /// The first variable of each free block, and the end of the last.
     pub starts: Vec<u32>,
-    /// The parameter and the variable of each entry that moves by addition.
     plain: Vec<(u32, u32)>,
     /// For each manifold, the first parameter and the first variable of its free blocks.
     curved: Vec<Vec<(u32, u32)>>,
@@ -74,6 +73,11 @@ impl Variables {
     /// The length of a step.
     pub(super) fn count(&self) -> usize {
         self.starts[self.sizes.len()] as usize
+    }
+
+    /// The parameter and the variable of each entry that moves by addition.
+    pub(super) fn plain(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.plain.iter().map(|&(parameter, variable)| (parameter as usize, variable as usize))
     }
 
     /// The variable behind each number of a block's step, if the block is free.
@@ -139,8 +143,8 @@ impl Variables {
 
     /// Writes the free blocks' values after the loop's vector has gone `from` one value `to` another.
     pub(super) fn advance(&self, params: &[f64], from: &[f64], to: &[f64], moved: &mut [f64]) {
-        for &(parameter, variable) in &self.plain {
-            moved[parameter as usize] = to[variable as usize];
+        for (parameter, variable) in self.plain() {
+            moved[parameter] = to[variable];
         }
         for (retraction, blocks) in self.retractions.iter().zip(&self.curved) {
             retraction.apply(blocks, params, |variable| to[variable] - from[variable], moved);

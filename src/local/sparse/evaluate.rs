@@ -5,6 +5,7 @@
 //! merged in order, so the result does not depend on the threads.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
 
@@ -165,6 +166,20 @@ impl Evaluator {
             let pairs = reduced.as_flattened_mut().iter_mut().zip(copy.flat());
             pairs.for_each(|(total, share)| *total += share);
         }
+    }
+
+    /// S after each number of the data has changed by this share of itself, up or down at random.
+    pub(super) fn disturbed(&mut self, params: &[f64], share: f64) -> f64 {
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut disturb =
+            |value: &f64| value * if random.bool() { 1.0 + share } else { 1.0 - share };
+        let originals: Vec<_> = self.terms.iter().map(|term| term.data.clone()).collect();
+        for term in &mut self.terms {
+            term.data = Arc::new(term.data.iter().map(&mut disturb).collect());
+        }
+        let squares = self.cost(params).squares;
+        self.terms.iter_mut().zip(originals).for_each(|(term, data)| term.data = data);
+        squares
     }
 
     pub(super) fn pulls(&self, params: &[f64]) -> Pulls {

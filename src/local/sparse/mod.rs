@@ -82,6 +82,13 @@ impl NormalEquations {
         self.ordering.has_landmarks
     }
 
+    /// Whether S at `params`, which is `rss`, is no more than the rounding of the data explains.
+    pub(crate) fn is_rounding_error(&mut self, params: &[f64], rss: f64) -> bool {
+        let disturbed = self.evaluator.disturbed(params, 100.0 * f64::EPSILON);
+        // A jump in a residual would raise S by far more than a smooth change can.
+        disturbed > 2.0 * rss && disturbed < 1e10 * rss
+    }
+
     pub(crate) fn pulls(&self, params: &[f64]) -> Pulls {
         self.evaluator.pulls(params)
     }
