@@ -88,7 +88,7 @@ impl<const N: usize, const SQUARE: usize> Size for Fixed<N, SQUARE> {
 /// Evaluates `$body` with `$size` bound to the fastest [`Size`] for `$count` parameters.
 macro_rules! with_size {
     ($count:expr, $size:ident => $body:expr) => {
-        $crate::local::with_size!($count, $size => $body; 1 2 3 4 5 6)
+        $crate::local::with_size!($count, $size => $body; 1 2 3 4 5 6 7 8)
     };
     ($count:expr, $size:ident => $body:expr; $($n:literal)*) => {
         match $count {

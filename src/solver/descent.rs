@@ -145,8 +145,10 @@ impl<O: Objective> Solver<'_, O> {
         self.evaluate_trial();
         // Differences of the cost are rounding error long before the parameters have all digits.
         let resolution = 1e-11 * cost + 20.0 * noise * cost.sqrt();
-        let falls_short = cost - self.trial.cost < 0.9 * predicted && predicted > resolution;
-        if falls_short || self.shifts_linear(&self.current.params, &self.trial.params) {
+        let falls_short = |trial: f64| cost - trial < 0.25 * predicted && predicted > resolution;
+        if falls_short(self.trial.cost)
+            || self.shifts_linear(&self.current.params, &self.trial.params)
+        {
             self.eliminate(frozen, cost, predicted);
         }
 
@@ -154,7 +156,7 @@ impl<O: Objective> Solver<'_, O> {
             && self.settings.method == Method::LevenbergMarquardt
             && shortened.is_none()
             && !region.is_bold(&self.current, proposal);
-        if may_bend && cost - self.trial.cost < 0.25 * predicted && predicted > resolution {
+        if may_bend && falls_short(self.trial.cost) {
             self.bend(region, proposal, frozen);
         }
 
@@ -221,7 +223,7 @@ impl<O: Objective> Solver<'_, O> {
         if !(O::CHEAP_SOLVES && may_learn && (was_preferred || (accepted && is_mispredicted))) {
             return false;
         }
-        if trial.actual > 0.2 * self.current.cost {
+        if trial.actual > 0.1 * self.current.cost {
             // The term shrinks with the residuals, so what was learnt is out of date.
             self.objective.forget();
             region.prefers_second_order = false;

@@ -5,10 +5,10 @@
 
 use super::stopping::rounding_error;
 use super::{Solver, Vector};
-use crate::local::{Objective, Size, System};
+use crate::local::{LocalModel, Objective, Size, System};
 
 /// The other columns of J scale with the linear parameters, so a larger change leaves them stale.
-const STALE: f64 = 0.5;
+const STALE: f64 = 0.4;
 
 impl<O: Objective> Solver<'_, O> {
     /// Whether some linear parameter differs much between the two points.
@@ -41,6 +41,16 @@ impl<O: Objective> Solver<'_, O> {
         )
     }
 
+    /// Whether the start's linear values should stay, although solving for them would `gain` this
+    /// much. Fair amplitudes say which term is meant for which feature. Solved for, that of a
+    /// slightly misplaced peak would vanish, and the peak be lost.
+    fn trusts_start(&self, gain: f64) -> bool {
+        let has_rivals = self.linear.iter().filter(|&&linear| linear).count() > 1;
+        has_rivals
+            && gain < 0.75 * self.trial.cost
+            && !self.trial.local.column_norms().contains(&0.0)
+    }
+
     /// Improves the trial point, unless it cannot get below `to_beat` anyway. `expected` is the
     /// reduction that was predicted for the step to it.
     pub(super) fn eliminate(&mut self, frozen: Option<usize>, to_beat: f64, expected: f64) {
@@ -55,6 +65,10 @@ impl<O: Objective> Solver<'_, O> {
             };
             let cost = self.trial.cost;
             let matters = gain > 0.2 * expected || self.shifts_linear(&self.trial.params, &end);
+            let is_start = to_beat == f64::INFINITY && frozen.is_none();
+            if is_start && self.trusts_start(gain) {
+                return;
+            }
             let could_win = cost - gain < to_beat + 1e-9 * cost;
             let is_real = || gain > 1e-14 * cost && gain.sqrt() > 4.0 * rounding_error(&self.trial);
             if !(matters && could_win && is_real()) {

@@ -47,10 +47,31 @@ impl Task<'_> {
                 observe(&Iteration { params: &all, ..*iteration })
             }
         });
-        let observer: Observer = widened.as_mut().map(|observe| observe as _);
         let free = plan.gather(start);
-        let mut descent =
-            with_size!(free.len(), size => self.descend_in(size, passes, &free, observer))?;
+        let mut run = |task: Self| {
+            let observer: Observer = widened.as_mut().map(|observe| observe as _);
+            with_size!(free.len(), size => task.descend_in(size, passes, &free, observer))
+        };
+        let mut descent = run(self)?;
+        // Solving for amplitudes lets two terms merge, with huge amplitudes of opposite sign, where
+        // damping them does not. The second way is often open where the first is not.
+        let is_lost = matches!(
+            descent.termination,
+            Termination::Stalled | Termination::Plateau { .. } | Termination::Runaway
+        );
+        if (is_lost || descent.termination == Termination::Singular)
+            && self.settings.probes
+            && self.linear.contains(&true)
+            && let Some(second) = run(Self { linear: &[], ..self })
+        {
+            let evaluations = descent.evaluations + second.evaluations;
+            if second.cost < (1.0 - 1e-9) * descent.cost
+                || second.termination == Termination::Cancelled
+            {
+                descent = second;
+            }
+            descent.evaluations = evaluations;
+        }
         self.widen(&mut descent, start);
         Some(descent)
     }

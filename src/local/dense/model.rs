@@ -87,7 +87,6 @@ impl<Z: Size> DenseModel<Z> {
             Form::Triangle => self.read_triangle(&summary.entries),
             _ => self.read_products(&summary.entries),
         };
-        self.cholesky.upper.copy_from_slice(&self.gram);
         self.condition = self.cholesky.factorize();
         self.factored = Factored::Products;
         sound && self.gradient.iter().all(|g| g.is_finite())
@@ -108,6 +107,7 @@ impl<Z: Size> DenseModel<Z> {
             for i in 0..=j {
                 let cosine = entries[i * width + j] * self.inverse_norms[i] * self.inverse_norms[j];
                 (self.gram[i * n + j], self.gram[j * n + i]) = (cosine, cosine);
+                self.cholesky.upper[i * n + j] = cosine;
             }
         }
         sound
@@ -132,6 +132,7 @@ impl<Z: Size> DenseModel<Z> {
             for i in 0..=j {
                 let cosine = dot(&column(i)[..=i], column(j));
                 (self.gram[i * n + j], self.gram[j * n + i]) = (cosine, cosine);
+                self.cholesky.upper[i * n + j] = cosine;
             }
         }
         self.norms.iter().all(|norm| norm.is_finite())
