@@ -1,9 +1,22 @@
 //! Which parameters are estimated, and within what limits.
 
-use smallvec::{SmallVec, smallvec};
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
 
 /// A list with an entry for each parameter, on the stack when there are few.
 pub(crate) type Short<T> = SmallVec<[T; 8]>;
+
+/// A list of `count` entries, which `entry` gives for any index. A short one is filled whole, which
+/// takes no loop and no call.
+#[inline(always)]
+pub(crate) fn short<T>(count: usize, entry: impl Fn(usize) -> T) -> Short<T> {
+    if count <= 8 {
+        Short::from_buf_and_len(std::array::from_fn(entry), count)
+    } else {
+        (0..count).map(entry).collect()
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
@@ -20,10 +33,10 @@ impl Plan {
     #[inline]
     pub(crate) fn new(count: usize) -> Self {
         Self {
-            values: smallvec![f64::NAN; count],
-            lower: smallvec![f64::NEG_INFINITY; count],
-            upper: smallvec![f64::INFINITY; count],
-            free: (0..count).collect(),
+            values: short(count, |_| f64::NAN),
+            lower: short(count, |_| f64::NEG_INFINITY),
+            upper: short(count, |_| f64::INFINITY),
+            free: short(count, |j| j),
         }
     }
 
@@ -34,9 +47,9 @@ impl Plan {
 
     /// The free parameters' entries of a full list.
     #[inline]
-    pub(crate) fn gather<T: Copy>(&self, all: &[T]) -> Short<T> {
+    pub(crate) fn gather<'a>(&self, all: &'a [f64]) -> Cow<'a, [f64]> {
         if self.is_all_free() {
-            return Short::from_slice(all);
+            return all.into();
         }
         self.free.iter().map(|&j| all[j]).collect()
     }

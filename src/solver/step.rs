@@ -1,6 +1,7 @@
 //! The trust region, and each method's step within it.
 
 use super::{Bounds, Method, Point, Vector};
+use crate::kernel::simd::SAFE_SQUARES;
 use crate::local::dense::{dot, norm};
 use crate::local::{LocalModel, Objective, Size, Solution, System};
 
@@ -65,9 +66,13 @@ impl<O: Objective> Region<O> {
 
     #[inline]
     pub(super) fn length(&self, step: &[f64]) -> f64 {
-        let mut scaled = self.size.copied(step);
-        (0..self.size.len()).for_each(|j| scaled[j] *= self.scale[j]);
-        norm(&scaled)
+        let scaled = || self.scale.iter().zip(step).map(|(scale, entry)| scale * entry);
+        let square: f64 = scaled().map(|entry| entry * entry).sum();
+        if SAFE_SQUARES.contains(&square) {
+            square.sqrt()
+        } else {
+            norm(&scaled().collect::<Vec<f64>>())
+        }
     }
 
     /// Centres the region on a point. With cheap solves, this finds the undamped step.

@@ -18,7 +18,8 @@ pub(crate) struct Descent {
     pub termination: Termination,
     pub iterations: usize,
     pub evaluations: usize,
-    pub curvature: Curvature,
+    /// Boxed, since a descent is handed on often.
+    pub curvature: Box<Curvature>,
 }
 
 /// What to minimise over, and how.
@@ -120,7 +121,7 @@ impl Task<'_> {
     pub(crate) fn project(self, passes: &mut dyn Passes, params: &mut [f64]) -> f64 {
         let (lower, upper) =
             (self.plan.gather(&self.plan.lower), self.plan.gather(&self.plan.upper));
-        let mut free = self.plan.gather(params);
+        let mut free = Short::from_slice(&self.plan.gather(params));
         let cost = with_size!(free.len(), size => {
             let dense = Dense::new(size, passes).precise();
             Solver::new(dense, self.settings, Bounds::new(&lower, &upper), self.linear).project(&mut free)

@@ -9,7 +9,7 @@ use super::spread::{Basis, Spread};
 use super::{Names, Parameter, Variance, quantile};
 use crate::error::{Error, Termination};
 use crate::local::dense::{dot, norm};
-use crate::local::{Loss, Plan, Short};
+use crate::local::{Loss, Plan, Short, short};
 use crate::number::Dual;
 use crate::solver::Descent;
 
@@ -115,7 +115,7 @@ impl Fit {
         observations: Observations,
         variance: Variance,
     ) -> Self {
-        let mut statuses = Short::from_elem(Status::Fixed, descent.params.len());
+        let mut statuses = short(descent.params.len(), |_| Status::Fixed);
         for &j in &plan.free {
             let on_bound = descent.params[j] == plan.lower[j] || descent.params[j] == plan.upper[j];
             statuses[j] = if on_bound { Status::AtBound } else { Status::Estimated };

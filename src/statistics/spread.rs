@@ -32,7 +32,7 @@ pub(crate) trait Spread: Debug + Send + Sync + RefUnwindSafe {
     expect(clippy::large_enum_variant, reason = "small fits allocate nothing")
 )]
 pub(super) enum Basis {
-    Dense(Curvature),
+    Dense(Box<Curvature>),
     #[cfg(feature = "sparse")]
     Sparse(Arc<dyn Spread>),
 }

@@ -4,7 +4,7 @@
 //! a rare argument (NaN, a negative base, a huge angle) go to the standard library, so special
 //! values agree with it by construction.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_4, LOG2_E, SQRT_2};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_4, LOG2_E, LOG10_E, SQRT_2};
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, u64x8};
 
@@ -17,8 +17,13 @@ const ROUNDER: f64 = 6755399441055744.0;
 /// ln 2 in two parts. The first has 32 bits, so its product with an exponent is exact.
 const LN_2: [f64; 2] = [0.6931471806019545, -4.2009150726810846e-11];
 
+#[inline(always)]
+pub(super) fn by_lane<S: Simd>(op: Unary, x: Vector<S>) -> Vector<S> {
+    load(x.simd, &unary_by_lane(op, *x))
+}
+
 #[inline(never)]
-pub(super) fn unary_by_lane(op: Unary, x: Lane) -> Lane {
+fn unary_by_lane(op: Unary, x: Lane) -> Lane {
     x.map(|x| x.unary(op))
 }
 
@@ -49,9 +54,22 @@ fn power_of_two<S: Simd>(shifted: Vector<S>) -> Vector<S> {
     Vector::from_bits((shifted.to_bits() << 52) + 1f64.to_bits())
 }
 
-/// Writes exp(x + tail) as 2^k (1 + e). Returns e and k + [`ROUNDER`].
+/// exp(x + tail) = 2^k (1 + r + rest), where `shifted` is k + [`ROUNDER`].
+struct ExpParts<S: Simd> {
+    r: Vector<S>,
+    rest: Vector<S>,
+    shifted: Vector<S>,
+}
+
+impl<S: Simd> ExpParts<S> {
+    #[inline(always)]
+    fn mantissa(&self) -> Vector<S> {
+        self.r + self.rest + 1.0
+    }
+}
+
 #[inline(always)]
-fn exp_parts<S: Simd>(x: Vector<S>, tail: Option<Vector<S>>) -> (Vector<S>, Vector<S>) {
+fn exp_parts<S: Simd>(x: Vector<S>, tail: Option<Vector<S>>) -> ExpParts<S> {
     /// (exp(r) - 1 - r) / r² for |r| up to ln(2) / 2
     const SERIES: [f64; 10] = [
         0.5000000000000001,
@@ -72,23 +90,22 @@ fn exp_parts<S: Simd>(x: Vector<S>, tail: Option<Vector<S>>) -> (Vector<S>, Vect
         Some(tail) => head + k.mul_add(-LN_2[1], tail),
         None => k.mul_add(-LN_2[1], head),
     };
-    (polynomial(r, SERIES).mul_add(r * r, r), shifted)
+    ExpParts { r, rest: polynomial(r, SERIES) * (r * r), shifted }
 }
 
 #[inline(always)]
 fn exp_with_tail<S: Simd>(x: Vector<S>, tail: Option<Vector<S>>) -> Vector<S> {
     if x.abs().simd_lt(700.0).all_true() {
-        let (e, shifted) = exp_parts(x, tail);
-        let scale = power_of_two(shifted);
-        return Vector::from_bits((e + 1.0).to_bits() + (scale.to_bits() - 1f64.to_bits()));
+        let parts = exp_parts(x, tail);
+        return Vector::from_bits(parts.mantissa().to_bits() + (parts.shifted.to_bits() << 52));
     }
     // Far tails are common, so they stay vectorised. Two factors reach zero and infinity.
     let beyond = x.abs().simd_gt(760.0);
     let x = beyond.select(splat(x.simd, 760.0).copysign(x), x);
     let zero = splat(x.simd, 0.0);
-    let (e, shifted) = exp_parts(x, Some(beyond.select(zero, tail.unwrap_or(zero))));
-    let half = (shifted - ROUNDER).mul_add(0.5, ROUNDER);
-    (e + 1.0) * power_of_two(half) * power_of_two(shifted - (half - ROUNDER))
+    let parts = exp_parts(x, Some(beyond.select(zero, tail.unwrap_or(zero))));
+    let half = (parts.shifted - ROUNDER).mul_add(0.5, ROUNDER);
+    parts.mantissa() * power_of_two(half) * power_of_two(parts.shifted - (half - ROUNDER))
 }
 
 #[inline(always)]
@@ -135,35 +152,78 @@ fn ln_parts<S: Simd>(x: Vector<S>) -> LnParts<S> {
 #[inline(always)]
 pub(crate) fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
     if !is_positive_normal(x) {
-        return load(x.simd, &unary_by_lane(Unary::Ln, *x));
+        return by_lane(Unary::Ln, x);
     }
     let LnParts { k, f, s, rest } = ln_parts(x);
     // 2s = f - s·f, which leaves the exact f as the leading term.
     k.mul_add(LN_2[0], f + s.mul_add(rest - f, k * LN_2[1]))
 }
 
-/// x^y and ln x. The logarithm is carried to more than double precision, since its error is
-/// multiplied by y.
+/// ln x as a leading part and a tail, and the term of it that has double precision only.
 #[inline(always)]
-pub(super) fn pow_ln<S: Simd>(x: Vector<S>, y: Vector<S>) -> (Vector<S>, Vector<S>) {
+fn ln_extended<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>, Vector<S>) {
     let LnParts { k, f, s, rest } = ln_parts(x);
     let cubic = s * rest;
-    // The cubic term has double precision only, so y must not magnify it.
-    let accurate = (y * cubic).abs().simd_le(0.0625) & y.abs().simd_le(1e18);
-    if !(is_positive_normal(x) && accurate.all_true()) {
-        let power = binary_by_lane(Binary::Pow, *x, *y);
-        let ln = unary_by_lane(Unary::Ln, *x);
-        return (load(x.simd, &power), load(x.simd, &ln));
-    }
     // What the rounding of s lost: its remainder, over 2 + f, times the slope 2 / (1 - s²).
     let lost = (-s).mul_add_precise(f, f - (s + s)) * s.mul_add(s - 1.0, 1.0);
     let (head, error) = two_sum(k * LN_2[0], s + s);
     let small = cubic + k.mul_add(LN_2[1], error + lost);
     let ln = head + small;
-    let ln_tail = small - (ln - head);
+    (ln, small - (ln - head), cubic)
+}
+
+/// x^y and ln x. The logarithm is carried to more than double precision, since its error is
+/// multiplied by y.
+#[inline(always)]
+pub(super) fn pow_ln<S: Simd>(x: Vector<S>, y: Vector<S>) -> (Vector<S>, Vector<S>) {
+    let (ln, ln_tail, cubic) = ln_extended(x);
+    let accurate = (y * cubic).abs().simd_le(0.0625) & y.abs().simd_le(1e18);
+    if !(is_positive_normal(x) && accurate.all_true()) {
+        return (load(x.simd, &binary_by_lane(Binary::Pow, *x, *y)), by_lane(Unary::Ln, x));
+    }
     let product = y * ln;
     let tail = y.mul_add(ln_tail, y.mul_sub_precise(ln, product));
     (exp_with_tail(product, Some(tail)), ln)
+}
+
+/// [`Unary::Log2`] or [`Unary::Log10`], exact at the powers of the base.
+#[inline(always)]
+pub(super) fn log<S: Simd>(op: Unary, x: Vector<S>) -> Vector<S> {
+    if !is_positive_normal(x) {
+        return by_lane(op, x);
+    }
+    let factor = if op == Unary::Log2 {
+        [LOG2_E, 2.0355273740931033e-17]
+    } else {
+        [LOG10_E, 1.098319650216765e-17]
+    };
+    let (ln, tail, _) = ln_extended(x);
+    ln.mul_add_precise(factor[0], ln.mul_add(factor[1], tail * factor[0]))
+}
+
+/// [`Unary::Sinh`], [`Unary::Cosh`] or [`Unary::Tanh`].
+#[inline(always)]
+pub(super) fn hyperbolic<S: Simd>(op: Unary, x: Vector<S>) -> Vector<S> {
+    let size = if op == Unary::Tanh { x.abs().min(20.0) * 2.0 } else { x.abs() };
+    if !(size.simd_lt(700.0) & x.simd_eq(x)).all_true() {
+        return by_lane(op, x);
+    }
+    // g = exp(size) - 1, which keeps its digits near zero, and what its last roundings lost.
+    let ExpParts { r, rest, shifted } = exp_parts(size, None);
+    let scale = power_of_two(shifted);
+    let (linear, first_error) = two_sum(scale - 1.0, r * scale);
+    let (g, g_tail) = two_sum(linear, rest.mul_add(scale, first_error));
+    // q = g / (g + offset), likewise.
+    let offset = splat(x.simd, if op == Unary::Tanh { 2.0 } else { 1.0 });
+    let (sum, sum_tail) = two_sum(g, offset);
+    let q = g / sum;
+    let remainder = (-q).mul_add_precise(sum, g) - q * sum_tail;
+    let q_tail = (g_tail - q * g_tail + remainder) / sum;
+    match op {
+        Unary::Sinh => ((g + (q + (g_tail + q_tail))) * 0.5).copysign(x),
+        Unary::Cosh => (g * 0.5).mul_add(q, 1.0),
+        _ => (q + q_tail).copysign(x),
+    }
 }
 
 #[inline(always)]
@@ -192,8 +252,7 @@ pub(super) fn sin_cos<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
 
     let size = x.abs();
     if !size.simd_le(1.5e6).all_true() {
-        let [sin, cos] = [unary_by_lane(Unary::Sin, *x), unary_by_lane(Unary::Cos, *x)];
-        return (load(x.simd, &sin), load(x.simd, &cos));
+        return (by_lane(Unary::Sin, x), by_lane(Unary::Cos, x));
     }
     let shifted = size.mul_add(FRAC_2_PI, ROUNDER);
     let k = shifted - ROUNDER;

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
 
 use super::columns::each_lane;
-use super::elementary::{self, binary_by_lane, unary_by_lane};
+use super::elementary::{self, binary_by_lane};
 use super::{Lane, Vector, load, splat, vectorized};
 use crate::kernel::program::{Fused, Instruction, Operand, Operation, Register};
 use crate::kernel::{Block, Program};
@@ -130,7 +130,12 @@ pub(super) fn execute_with<S: Simd>(
                     Unary::Exp => each!(|x| elementary::exp(x)),
                     Unary::Ln => each!(|x| elementary::ln(x)),
                     Unary::Atan => each!(|x| elementary::atan(x)),
-                    _ => each!(|x| &unary_by_lane(op, *x)),
+                    Unary::Log2 | Unary::Log10 => each!(|x| elementary::log(op, x)),
+                    Unary::Sinh | Unary::Cosh | Unary::Tanh => {
+                        each!(|x| elementary::hyperbolic(op, x))
+                    }
+
+                    _ => each!(|x| elementary::by_lane(op, x)),
                 }
             }
             Operation::Binary(op, a, b) => {

@@ -83,12 +83,16 @@ impl<'a, Z: Size> Dense<'a, Z> {
 
     /// JᵀJ at the final point, from one more pass if the last was not accurate enough.
     #[inline]
-    pub(crate) fn curvature(&mut self, params: &[f64], local: &mut DenseModel<Z>) -> Curvature {
+    pub(crate) fn curvature(
+        &mut self,
+        params: &[f64],
+        local: &mut DenseModel<Z>,
+    ) -> Box<Curvature> {
         if !local.has_root() && local.condition > CONDITION_FOR_ERRORS {
             self.summary.reset(Form::Products);
             self.linearize_carefully(params, local);
         }
-        local.curvature(self.resolution)
+        Box::new(local.curvature(self.resolution))
     }
 }
 
