@@ -7,5 +7,15 @@ mod curves;
 #[path = "../../src/compare/nist/data.rs"]
 mod data;
 
+mod bounds;
+mod derivatives;
+mod hard;
+mod input;
+mod linear;
 mod nist;
+mod robust;
+mod search;
+mod solver;
+mod stress;
 mod support;
+mod uncertainty;

@@ -4,6 +4,7 @@ mod cholesky;
 mod model;
 mod objective;
 mod pivoted;
+mod second_order;
 mod vectors;
 
 pub(crate) use model::Curvature;

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::cholesky::Cholesky;
+use super::second_order::SecondOrder;
 use super::{PivotedQr, dot, norm};
 use crate::kernel::simd::SAFE_SQUARES;
 use crate::local::{Dynamic, Form, LocalModel, Short, Size, Solution, Summary, System};
@@ -143,7 +144,7 @@ impl<Z: Size> DenseModel<Z> {
     pub(super) fn solve(
         &mut self,
         system: System,
-        second_order: Option<&Z::Matrix>,
+        second_order: Option<&SecondOrder<Z>>,
         resolution: f64,
         step: &mut [f64],
     ) -> Solution {
@@ -185,13 +186,15 @@ impl<Z: Size> DenseModel<Z> {
 
     /// Returns whether the factor is accurate enough for a step.
     #[inline]
-    fn factorize(&mut self, system: System, second_order: Option<&Z::Matrix>) -> bool {
+    fn factorize(&mut self, system: System, second_order: Option<&SecondOrder<Z>>) -> bool {
         let n = self.size.len();
         let held = &system.held[..n];
         for i in 0..n {
             for j in i..n {
-                let inverse = self.inverse_norms[i] * self.inverse_norms[j];
-                let extra = second_order.map_or(0.0, |term| term[i * n + j] * inverse);
+                let extra = second_order.map_or(0.0, |term| {
+                    let ratio = |k: usize| term.units[k] * self.inverse_norms[k];
+                    term.matrix[i * n + j] * ratio(i) * ratio(j)
+                });
                 self.cholesky.upper[i * n + j] = match held[i] || held[j] {
                     true => f64::from(i == j),
                     false => self.gram[i * n + j] + extra,

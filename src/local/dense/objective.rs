@@ -1,7 +1,8 @@
 //! Drives the passes of a dense problem, and chooses their form.
 
+use super::Curvature;
 use super::model::{CONDITION_FOR_STEPS, DenseModel};
-use super::{Curvature, dot};
+use super::second_order::SecondOrder;
 use crate::local::{Detail, Form, Objective, Passes, Size, Solution, Summary, System};
 
 /// Up to this condition number of JᵀJ, sums of products give standard errors to nine digits.
@@ -20,8 +21,7 @@ pub(crate) struct Dense<'a, Z: Size> {
     tolerated: f64,
     prefers_values: bool,
     resolution: f64,
-    /// The estimate of Σ f ∇²f.
-    second_order: Option<Z::Matrix>,
+    second_order: Option<SecondOrder<Z>>,
 }
 
 impl<'a, Z: Size> Dense<'a, Z> {
@@ -163,33 +163,13 @@ impl<Z: Size> Objective for Dense<'_, Z> {
 
     #[inline]
     fn second_order_form(&self, step: &[f64]) -> f64 {
-        let n = self.size.len();
-        let form =
-            |term: &Z::Matrix| (0..n).map(|i| step[i] * dot(&term[i * n..][..n], step)).sum();
-        self.second_order.as_ref().map_or(0.0, form)
+        self.second_order.as_ref().map_or(0.0, |term| term.form(step))
     }
 
-    /// A symmetric rank-one update, which makes A δ equal the change in gradient that JᵀJ, averaged
-    /// over the step, does not explain. It needs no stored Jacobian.
     fn learn(&mut self, from: &Self::Local, to: &Self::Local, step: &[f64]) {
-        let n = self.size.len();
-        let term = self.second_order.get_or_insert_with(|| self.size.zeros());
-        let (before, mut miss) = (from.product(step), to.product(step));
-        let (mut along, mut miss_square, mut step_square) = (0.0, 0.0, 0.0);
-        for i in 0..n {
-            let explained = 0.5 * (before[i] + miss[i]) + dot(&term[i * n..][..n], step);
-            miss[i] = to.gradient[i] - from.gradient[i] - explained;
-            along += miss[i] * step[i];
-            miss_square += (miss[i] / to.norms[i]).powi(2);
-            step_square += (step[i] * to.norms[i]).powi(2);
-        }
-        // The update is unbounded where the miss is orthogonal to the step.
-        if along.abs() > 1e-6 * miss_square.sqrt() * step_square.sqrt() {
-            for i in 0..n {
-                let factor = miss[i] / along;
-                (0..n).for_each(|j| term[i * n + j] += factor * miss[j]);
-            }
-        }
+        self.second_order
+            .get_or_insert_with(|| SecondOrder::new(self.size, &to.norms))
+            .update(from, to, step);
     }
 
     #[inline]
