@@ -1,5 +1,6 @@
 //! Nonlinear least squares.
 
+mod chunks;
 #[cfg(feature = "compare")]
 pub mod compare;
 mod error;
@@ -17,6 +18,7 @@ mod solver;
 pub mod sparse;
 mod statistics;
 
+pub use chunks::{Chunks, Pass};
 pub use error::{BestPoint, Error, FormulaError, Input, Termination};
 pub use formula::{Formula, ResolvedFormula};
 pub use kernel::Expr;
@@ -25,7 +27,7 @@ pub use local::Loss;
 pub use model::{Model, ModelData};
 pub use number::{Condition, Dual, Number, select};
 pub use problem::{Output, Problem, ResidualFunction, Residuals};
-pub use setup::{Column, Matrix, Predictors, Setup, solve_each};
+pub use setup::{Column, Matrix, Predictors, Request, Setup, Summary, solve_each};
 pub use solver::{Iteration, Method};
 pub use statistics::{Estimate, Fit, Parameter, Search, Status};
 

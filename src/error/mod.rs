@@ -129,6 +129,8 @@ pub enum Error {
     OutOfRange,
     /// The user's function returned this error at the start.
     Function(String),
+    /// A reader of chunks returned this error.
+    Reading(String),
     /// A hand-written Jacobian disagrees with finite differences.
     WrongJacobian {
         /// The row of the worst entry.
@@ -280,7 +282,8 @@ impl fmt::Display for Error {
                  start, or units in which the data lie between 1e-130 and 1e130",
             ),
             Self::Function(message) => write!(f, "the function failed at the start: {message}"),
-            Self::WrongJacobian { row, column, given, estimated } => write!(
+            Self::Reading(message) => write!(f, "reading the chunks failed: {message}"),
+ Self::WrongJacobian { row, column, given, estimated } => write!(
                 f,
                 "the Jacobian has {given:?} in row {row}, column {column} (from 0), but finite \
                  differences give {estimated:?}"

@@ -62,7 +62,7 @@ impl Kind for Design<'_> {
             Error::check_count("entries of X", slice.entries.len(), rows.saturating_mul(columns))?;
         }
         Error::check_length(Input::Response, self.y.len(), rows)?;
-        Ok(Shape { response: Some(self.y), curve: None })
+        Ok(Shape { response: Some(self.y), ..Shape::default() })
     }
 
     /// Any bad entry spoils the sums, so X needs no pass of its own before them.

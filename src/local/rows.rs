@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::kernel::Block;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Detail {
     /// The single column f.
     Values,

@@ -54,7 +54,7 @@ impl Weights<'_> {
             Self::Sigma(sigma) => {
                 Error::check_length(Input::Sigma, sigma.len(), rows)?;
                 Error::check_values(Input::Sigma, sigma, 0, |s| s.is_finite() & (s > 0.0))?;
-                if sigma.iter().fold(false, |any, &s| any | (s < 1e-150) | (s > 1e150)) {
+                if sigma.iter().fold(false, |any, &s| any | !(1e-150..=1e150).contains(&s)) {
                     return Err(Error::OutOfRange);
                 }
                 Ok((rows, -2.0 * sum_of_logs(sigma)))
@@ -75,6 +75,15 @@ impl Weights<'_> {
     /// Whether a row counts as an observation.
     pub(crate) fn counts(&self, row: usize) -> bool {
         !matches!(self, Self::Precision(weights) if weights[row] == 0.0)
+    }
+
+    /// The weight of one of independent rows.
+    pub(crate) fn of_row(&self, row: usize) -> f64 {
+        match self {
+            Self::Sigma(sigma) => sigma[row].powi(-2),
+            Self::Precision(weights) => weights[row],
+            Self::Equal | Self::Correlated(_) => 1.0,
+        }
     }
 
     /// The weights of some rows. Correlations between them are dropped.

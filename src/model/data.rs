@@ -17,10 +17,38 @@ pub struct ModelData<'a> {
     pub(crate) y: &'a [f64],
 }
 
-impl ModelData<'_> {
+/// What the kinds of fit need of a model. Each checks the model before it asks.
+impl Model {
     #[inline]
-    fn compiled(&self) -> &Compiled {
-        self.model.compiled.as_ref().expect("the shape is checked first")
+    fn checked(&self) -> &Compiled {
+        self.compiled.as_ref().expect("the shape is checked first")
+    }
+
+    pub(crate) fn parameter_count(&self) -> usize {
+        self.parameters
+    }
+
+    pub(crate) fn predictor_count(&self) -> Result<usize, Error> {
+        self.compiled().map(|compiled| compiled.predictors)
+    }
+
+    #[inline]
+    pub(crate) fn parameter_names(&self) -> Names {
+        self.names.clone()
+    }
+
+    #[inline]
+    pub(crate) fn linear(&self, plan: &Plan) -> Short<bool> {
+        self.checked().linear(plan)
+    }
+
+    pub(crate) fn graph(&self) -> (&Graph, NodeId) {
+        (&self.checked().graph, self.checked().output)
+    }
+
+    #[inline]
+    pub(crate) fn source_on<'a>(&'a self, x: &[&'a [f64]], y: &'a [f64]) -> Box<dyn Source + 'a> {
+        Box::new(ModelSource::new(self.checked(), x, Some(y), y.len()))
     }
 }
 
@@ -36,11 +64,11 @@ impl Kind for ModelData<'_> {
                 Error::check_values(Input::Predictor(i), column, 0, f64::is_finite)?;
             }
         }
-        Ok(Shape { response: Some(self.y), curve: Some(self) })
+        Ok(Shape { response: Some(self.y), curve: Some(self), remote: None })
     }
 
     fn names(&self) -> Names {
-        self.model.names.clone()
+        self.model.parameter_names()
     }
 
     fn source(&self) -> Box<dyn Source + '_> {
@@ -48,21 +76,21 @@ impl Kind for ModelData<'_> {
     }
 
     fn linear(&self, plan: &Plan) -> Short<bool> {
-        self.compiled().linear(plan)
+        self.model.linear(plan)
     }
 }
 
 impl Curve for ModelData<'_> {
     fn graph(&self) -> (&Graph, NodeId) {
-        (&self.compiled().graph, self.compiled().output)
+        self.model.graph()
     }
 
-    fn predictors(&self) -> &[&[f64]] {
-        &self.x
+    fn predictors(&self) -> Columns<'_> {
+        Columns::from_slice(&self.x)
     }
 
-    fn source_on<'a>(&'a self, x: &'a [&'a [f64]], y: &'a [f64]) -> Box<dyn Source + 'a> {
-        Box::new(ModelSource::new(self.compiled(), x, Some(y), y.len()))
+    fn source_on<'a>(&'a self, x: &[&'a [f64]], y: &'a [f64]) -> Box<dyn Source + 'a> {
+        self.model.source_on(x, y)
     }
 }
 

@@ -25,7 +25,7 @@ impl<'a> ModelSource<'a> {
     #[inline]
     pub(super) fn new(
         compiled: &'a Compiled,
-        x: &'a [&'a [f64]],
+        x: &[&'a [f64]],
         y: Option<&'a [f64]>,
         rows: usize,
     ) -> Self {

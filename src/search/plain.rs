@@ -145,14 +145,19 @@ fn is_reversed(start: &[f64], end: &[f64], i: usize, j: usize) -> bool {
 }
 
 /// The twin of a minimum that has the start's signs and the start's order of like terms, if it is
-/// another. `terms` gives for each parameter those of its term.
+/// another. `terms` gives for each parameter those of its term. `is_sample` says that the
+/// landscape has only some of the descent's rows.
 pub(crate) fn twin_like_start(
     landscape: &mut Landscape,
     descent: &Descent,
     terms: &[Short<usize>],
+    is_sample: bool,
 ) -> Option<Short<f64>> {
     let plan = landscape.task.plan;
-    let level = Level::of(descent, &plan.free);
+    let mut level = Level::of(descent, &plan.free);
+    if is_sample {
+        level.cost = landscape.score(&mut descent.params.clone());
+    }
     let nonlinear = landscape.nonlinear.clone();
     let odd: Short<usize> =
         nonlinear.iter().copied().filter(|&j| landscape.has_odd_sign(&descent.params, j)).collect();

@@ -28,8 +28,10 @@ impl Job<'_, '_> {
     #[inline(never)]
     fn descend_on_sample(&mut self, start: &[f64]) -> Option<Descent> {
         let (curve, y) = self.shape.curve.zip(self.shape.response)?;
-        let rows = (y.len() / THINNING).clamp(*SAMPLE_ROWS.start(), *SAMPLE_ROWS.end());
-        let sample = Sample::new(curve.predictors(), y, &self.options.weights, rows / RUN, RUN);
+        let rows = (self.observations.rows / THINNING)
+            .clamp(*SAMPLE_ROWS.start(), *SAMPLE_ROWS.end())
+            .min(y.len());
+        let sample = Sample::new(&curve.predictors(), y, self.weights, rows / RUN, RUN);
         let x: Short<&[f64]> = sample.predictors.iter().map(Vec::as_slice).collect();
         let mut source = curve.source_on(&x, &sample.response);
         let mut passes = InMemory::new(&mut *source, &self.plan, &sample.weights, None);

@@ -17,6 +17,9 @@ fn evaluate(
     detail: Detail,
 ) -> Result<Stored, Error> {
     let mut job = Job::new(kind, options, None)?;
+    if job.shape.remote.is_some() {
+        return Err(Error::option("chunks", "rows can be looked at only one chunk at a time"));
+    }
     Error::check_count("parameters", params.len(), job.plan.values.len())?;
     job.plan = Plan { free: (0..params.len()).collect(), ..job.plan };
     let rows = Stored::collect(job.source.at(&job.plan, params, detail)?);

@@ -1,10 +1,11 @@
 //! One call of `solve`: checked input, descents on the whole data, and the result.
 
 use super::options::Options;
+use super::remote::{Point, Question, RemotePasses, SpreadOfY};
 use super::{Kind, Shape};
 use crate::error::{BestPoint, Error, Input};
 use crate::kernel::{Block, simd};
-use crate::local::{Detail, InMemory, Plan, Robust, Rows, Short, Source, Stored, Weights};
+use crate::local::{Detail, InMemory, Passes, Plan, Robust, Rows, Short, Source, Stored, Weights};
 use crate::search::Ranges;
 use crate::solver::{Descent, Observer, Settings, Task};
 use crate::statistics::{Fit, Names, Observations, Search, Variance};
@@ -18,7 +19,11 @@ pub(super) struct Job<'a, 'b> {
     pub ranges: Ranges,
     pub linear: Short<bool>,
     pub settings: Settings,
+    /// The rows at hand and their weights: all, or the sample of remote data.
     pub source: Box<dyn Source + 'a>,
+    pub weights: &'a Weights<'a>,
+    /// The first failure of a pass over remote data.
+    pub fault: Option<Error>,
     pub observations: Observations,
     pub observer: Observer<'a, 'b>,
     /// The points evaluated so far.
@@ -54,9 +59,7 @@ impl<'a, 'b> Job<'a, 'b> {
         let mut job = Self::new(kind, options, observer)?;
         job.observe()?;
         let outcome = job.minimize();
-        if let Some(fault) = job.source.take_fault() {
-            return Err(fault);
-        }
+        job.check_faults()?;
         let (descent, search, loss) = outcome?;
         job.conclude(descent, search, loss)
     }
@@ -81,6 +84,8 @@ impl<'a, 'b> Job<'a, 'b> {
             ranges,
             settings: options.settings(),
             source: kind.source(),
+            weights: shape.remote.map_or(&options.weights, |remote| remote.weights()),
+            fault: None,
             observations: Observations {
                 rows: 0,
                 is_weighted: false,
@@ -95,7 +100,27 @@ impl<'a, 'b> Job<'a, 'b> {
     /// Checks the rows and their weights, and notes what the statistics need of them.
     #[inline]
     pub(super) fn observe(&mut self) -> Result<(), Error> {
-        let weights = &self.options.weights;
+        let observations = match self.shape.remote {
+            Some(_) if !matches!(self.options.weights, Weights::Equal) => {
+                return Err(Error::option("weights", "give them with each chunk"));
+            }
+            Some(remote) => remote.census().observations(),
+            None => self.observe_at_hand()?,
+        };
+        let (rows, parameters) = (observations.rows, self.plan.free.len());
+        if rows < parameters.max(1) {
+            return Err(Error::TooFewRows { rows, parameters });
+        }
+        if self.options.absolute_sigma && !observations.is_weighted {
+            return Err(Error::option("absolute sigma", "it needs sigma, weights or a covariance"));
+        }
+        self.observations = observations;
+        Ok(())
+    }
+
+    #[inline]
+    fn observe_at_hand(&mut self) -> Result<Observations, Error> {
+        let weights = self.weights;
         let all = match self.shape.response {
             Some(response) => response.len(),
             None => self.count_rows()?,
@@ -104,14 +129,20 @@ impl<'a, 'b> Job<'a, 'b> {
             return Err(Error::NoData);
         }
         let (rows, log_weights) = weights.check(all)?;
-        let total = self.shape.response.map(|y| total_squares(y, weights)).transpose()?;
-        let parameters = self.plan.free.len();
-        if rows < parameters.max(1) {
-            return Err(Error::TooFewRows { rows, parameters });
-        }
+        let spread = self.shape.response.map(|y| spread_of(y, weights)).transpose()?;
         let is_weighted = !matches!(weights, Weights::Equal);
-        self.observations = Observations { rows, is_weighted, log_weights, total };
-        Ok(())
+        Ok(Observations {
+            rows,
+            is_weighted,
+            log_weights,
+            total: spread.map(|spread| spread.squares),
+        })
+    }
+
+    /// Fails if the passes showed a mistake that no other step can mend.
+    #[inline]
+    pub(super) fn check_faults(&mut self) -> Result<(), Error> {
+        self.source.take_fault().or_else(|| self.fault.take()).map_or(Ok(()), Err)
     }
 
     /// Calls the function at its start. The source keeps the result for the solver's first pass.
@@ -142,12 +173,27 @@ impl<'a, 'b> Job<'a, 'b> {
         start
     }
 
+    /// Runs the solver with passes over the whole data, wherever they are.
+    #[inline]
+    pub(super) fn on_all_rows<R>(
+        &mut self,
+        loss: Option<Robust>,
+        run: impl FnOnce(Task, &mut dyn Passes, Observer) -> R,
+    ) -> R {
+        let plan = &self.plan;
+        let task = Task { plan, linear: &self.linear, settings: self.settings };
+        let passes: &mut dyn Passes = match self.shape.remote {
+            Some(remote) => &mut RemotePasses { remote, plan, loss, fault: &mut self.fault },
+            None => &mut InMemory::new(&mut *self.source, plan, self.weights, loss),
+        };
+        run(task, passes, self.observer.as_deref_mut())
+    }
+
     /// Descends on the whole data. `None` if the start is not finite.
     #[inline]
     pub(super) fn descend(&mut self, start: &[f64], loss: Option<Robust>) -> Option<Descent> {
-        let task = Task { plan: &self.plan, linear: &self.linear, settings: self.settings };
-        let mut passes = InMemory::new(&mut *self.source, &self.plan, &self.options.weights, loss);
-        let descent = task.descend(&mut passes, start, self.observer.as_deref_mut());
+        let descent =
+            self.on_all_rows(loss, |task, passes, observer| task.descend(passes, start, observer));
         self.evaluations += descent.as_ref().map_or(1, |descent| descent.evaluations);
         descent
     }
@@ -155,12 +201,16 @@ impl<'a, 'b> Job<'a, 'b> {
     /// The weighted rows at a point.
     pub(super) fn rows_at(&mut self, params: &[f64], detail: Detail) -> Result<Stored, Error> {
         let rows = self.source.at(&self.plan, params, detail)?;
-        Ok(self.options.weights.applied_to(Stored::collect(rows)))
+        Ok(self.weights.applied_to(Stored::collect(rows)))
     }
 
     /// Why nothing could be computed at `params`.
     #[cold]
     pub(super) fn explain(&mut self, params: &[f64]) -> Error {
+        if let Some(remote) = self.shape.remote {
+            let blame = || remote.ask(Question::Blame { at: Point::new(&self.plan, params) }).err();
+            return self.fault.clone().or_else(blame).unwrap_or(Error::OutOfRange);
+        }
         let rows = match self
             .kind
             .diagnose()
@@ -215,9 +265,9 @@ impl<'a, 'b> Job<'a, 'b> {
     }
 }
 
-/// The weighted sum of squares of y about its mean. The same pass checks y.
+/// The pass that finds this also checks y.
 #[inline]
-fn total_squares(y: &[f64], weights: &Weights) -> Result<f64, Error> {
+pub(super) fn spread_of(y: &[f64], weights: &Weights) -> Result<SpreadOfY, Error> {
     let (weight, (sum, squares)) = if let Weights::Equal = weights {
         (y.len() as f64, simd::moments(y, y[y.len() / 2]))
     } else {
@@ -231,5 +281,10 @@ fn total_squares(y: &[f64], weights: &Weights) -> Result<f64, Error> {
             return Err(Error::OutOfRange);
         }
     }
-    Ok((squares - sum * (sum / weight)).max(0.0))
+    let shift = if weight > 0.0 { sum / weight } else { 0.0 };
+    Ok(SpreadOfY {
+        weight,
+        mean: y[y.len() / 2] + shift,
+        squares: (squares - sum * shift).max(0.0),
+    })
 }

@@ -1,5 +1,6 @@
 //! What a way in tells the common code.
 
+use super::{Columns, Remote};
 use crate::error::Error;
 use crate::kernel::{Graph, NodeId};
 use crate::local::{Plan, Short, Source};
@@ -11,6 +12,8 @@ pub(crate) struct Shape<'a> {
     /// y, if the residuals are a model minus y. A function's own rows are counted by calling it.
     pub response: Option<&'a [f64]>,
     pub curve: Option<&'a dyn Curve>,
+    /// The whole data, if the rest of this is only a sample of them.
+    pub remote: Option<&'a dyn Remote>,
 }
 
 pub(crate) trait Kind {
@@ -37,7 +40,7 @@ pub(crate) trait Kind {
 /// A recorded model with its predictors, which the search can look into.
 pub(crate) trait Curve {
     fn graph(&self) -> (&Graph, NodeId);
-    fn predictors(&self) -> &[&[f64]];
+    fn predictors(&self) -> Columns<'_>;
     /// The same model on other rows.
-    fn source_on<'a>(&'a self, x: &'a [&'a [f64]], y: &'a [f64]) -> Box<dyn Source + 'a>;
+    fn source_on<'a>(&'a self, x: &[&'a [f64]], y: &'a [f64]) -> Box<dyn Source + 'a>;
 }

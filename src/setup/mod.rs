@@ -10,6 +10,7 @@ mod job;
 mod kind;
 mod options;
 mod profile;
+mod remote;
 mod robust;
 mod strategy;
 #[cfg(feature = "sparse")]
@@ -22,6 +23,8 @@ pub use batch::solve_each;
 pub use data::{Column, Matrix, Predictors};
 pub(crate) use data::{Columns, Strided};
 pub(crate) use kind::{Curve, Kind, Shape};
+pub(crate) use remote::{Answer, Census, Question, Remote, mismatch};
+pub use remote::{Request, Summary};
 #[cfg(feature = "sparse")]
 pub(crate) use variant::Checked;
 

@@ -66,9 +66,7 @@ impl<'a> Options<'a> {
             return Err(Error::option("loss scale", "it needs a loss"));
         }
         self.loss_scale.map(Robust::check_scale).transpose()?;
-        if self.absolute_sigma && matches!(self.weights, Weights::Equal) {
-            return Err(Error::option("absolute sigma", "it needs sigma, weights or a covariance"));
-        }
+
         Settings::check_decrease(self.least_decrease)
     }
 

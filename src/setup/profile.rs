@@ -36,8 +36,8 @@ fn intervals(
     }
     let mut job = Job::new(kind, options, None)?;
     Error::check_count("parameters", fit.params().len(), job.plan.values.len())?;
-    let rows = job.source.at(&job.plan, fit.params(), crate::local::Detail::Values)?.len();
-    options.weights.check(rows)?;
+    job.plan.values.copy_from_slice(fit.params());
+    job.observe()?;
     job.settings.method = Method::LevenbergMarquardt;
     job.settings.max_iterations = 200;
     let quantile = fit.quantile(level)?;
@@ -85,7 +85,9 @@ impl Profile<'_, '_, '_> {
         let mut params = from.params.clone();
         params[j] = (self.fit.params()[j] + sign * distance).clamp(plan.lower[j], plan.upper[j]);
         plan.values.copy_from_slice(&params);
-        let Some(descent) = self.job.descend(&params, None) else {
+        let descent = self.job.descend(&params, None);
+        self.job.check_faults()?;
+        let Some(descent) = descent else {
             return Ok(Station { params, distance, height: f64::NAN });
         };
         let rise = descent.cost - self.fit.rss();

@@ -1,11 +1,11 @@
 //! Fits under a robust loss: the estimate of its scale, and the way to a redescending loss.
 
 use super::job::Job;
+use super::remote::{Answer, Point, Question, mismatch};
 use crate::error::{Error, Termination};
-use crate::local::dense::dot;
-use crate::local::{Detail, InMemory, Loss, Robust};
+use crate::local::{Detail, Loss, Robust};
 use crate::solver::{Descent, Settings, Task};
-use crate::statistics::{Search, Variance};
+use crate::statistics::{Influence, Search, Variance};
 
 /// The median of |z| for a standard normal z, as the loss's definition rounds it.
 const NORMAL_MAD: f64 = 0.6745;
@@ -22,6 +22,12 @@ impl Job<'_, '_> {
             let reason =
                 format!("{rows} rows are too few to estimate it for {count} parameters; give it");
             return Err(Error::option("loss scale", reason));
+        }
+        if self.options.loss_scale.is_none() && self.shape.remote.is_some() {
+            return Err(Error::option(
+                "loss scale",
+                "it cannot be estimated from chunks, since a median needs all residuals at once; give it",
+            ));
         }
         let is_blind = self.lacks_start() && self.can_search();
         let start = match is_blind || !self.linear.contains(&false) {
@@ -70,7 +76,7 @@ impl Job<'_, '_> {
     ) -> Result<(Descent, Robust), Error> {
         let mut scale = match given {
             Some(scale) => scale,
-            None => self.scale_at(start, loss)?,
+            None => self.scale_at(start, loss, 0.0)?,
         };
         let mut fixed_point = FixedPoint::default();
         let (mut params, mut iterations) = (start.into(), 0);
@@ -84,7 +90,10 @@ impl Job<'_, '_> {
             if given.is_some() || !descent.termination.is_converged() {
                 return Ok((descent, robust));
             }
-            match fixed_point.next(scale, self.scale_at(&descent.params, loss)?) {
+            let term = |(&j, norm): (&usize, &f64)| (descent.params[j] * norm).abs();
+            let magnitude =
+                self.plan.free.iter().zip(&descent.curvature.norms).map(term).fold(0.0, f64::max);
+            match fixed_point.next(scale, self.scale_at(&descent.params, loss, magnitude)?) {
                 Next::Try(next) => (scale, params) = (next, descent.params),
                 Next::Found => return Ok((descent, robust)),
                 Next::GiveUp => {
@@ -96,24 +105,24 @@ impl Job<'_, '_> {
     }
 
     /// The weighted residuals of the rows that count.
-    fn residuals_at(&mut self, params: &[f64]) -> Result<Vec<f64>, Error> {
+    pub(super) fn residuals_at(&mut self, params: &[f64]) -> Result<Vec<f64>, Error> {
         let mut residuals = self.rows_at(params, Detail::Values)?.into_entries();
         let mut rows = 0..;
-        residuals.retain(|_| rows.next().is_some_and(|row| self.options.weights.counts(row)));
+        residuals.retain(|_| rows.next().is_some_and(|row| self.weights.counts(row)));
         Ok(residuals)
     }
 
-    /// k · MAD / 0.6745, where the deviations are from zero.
-    fn scale_at(&mut self, params: &[f64], loss: Loss) -> Result<f64, Error> {
+    /// k · MAD / 0.6745, where the deviations are from zero. If most rows fit exactly, it ends at
+    /// the rounding error of terms whose norm is `magnitude`.
+    fn scale_at(&mut self, params: &[f64], loss: Loss, magnitude: f64) -> Result<f64, Error> {
         let mut sizes = self.residuals_at(params)?;
         sizes.iter_mut().for_each(|size| *size = size.abs());
         let largest = sizes.iter().copied().fold(0.0, f64::max);
         let count = sizes.len();
         let (below, &mut upper, _) = sizes.select_nth_unstable_by(count / 2, f64::total_cmp);
         let lower = if count % 2 == 0 { below.iter().copied().fold(0.0, f64::max) } else { upper };
-        // If most rows fit exactly, the scale ends at the rounding error of the others.
-        let spread = self.observations.total.map_or(0.0, |total| (total / count as f64).sqrt());
-        let floor = (1e-13 * spread.max(largest.min(1e3 * spread.max(upper)))).max(1e-140);
+        let rounding = 1e-14 * magnitude / (count as f64).sqrt();
+        let floor = if magnitude > 0.0 { rounding } else { 1e-14 * largest }.max(1e-140);
         Ok((loss.tuning() * 0.5 * (lower + upper) / NORMAL_MAD).max(floor))
     }
 
@@ -123,19 +132,25 @@ impl Job<'_, '_> {
         descent: &mut Descent,
         robust: Robust,
     ) -> Result<Variance, Error> {
-        let residuals = self.residuals_at(&descent.params)?;
-        descent.cost = dot(&residuals, &residuals);
+        let influence = match self.shape.remote {
+            None => Influence::new(robust, &self.residuals_at(&descent.params)?),
+            Some(remote) => match remote
+                .ask(Question::Influence { at: Point::new(&self.plan, &descent.params), robust })?
+            {
+                Answer::Influence(influence) => influence,
+                _ => return Err(mismatch()),
+            },
+        };
         let settings = Settings { max_iterations: 0, probes: false, ..Settings::default() };
-        let mut passes = InMemory::new(&mut *self.source, &self.plan, &self.options.weights, None);
-        let plain = Task { plan: &self.plan, linear: &[], settings }.descend(
-            &mut passes,
-            &descent.params,
-            None,
-        );
+        let plain = self.on_all_rows(None, |task, passes, _| {
+            Task { linear: &[], settings, ..task }.descend(passes, &descent.params, None)
+        });
+        self.check_faults()?;
+        descent.cost = influence.rss;
         let resolution = descent.curvature.resolution;
         descent.curvature = plain.ok_or(Error::OutOfRange)?.curvature;
         descent.curvature.resolution = resolution;
-        Ok(Variance::robust(robust, &residuals))
+        Ok(influence.variance(robust))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::job::Job;
 use super::options::SearchMode;
 use crate::error::{Error, Termination};
-use crate::local::{Detail, InMemory, Robust, Short, Weights};
+use crate::local::{Detail, Robust, Short, Weights};
 use crate::search::{self, Explorer, Guide, Landscape, Sample, Structure};
 use crate::solver::{Descent, Iteration, Method, Task};
 use crate::statistics::Search;
@@ -51,13 +51,7 @@ impl Job<'_, '_> {
     }
 
     fn solve_linear(&mut self) -> Result<Descent, Error> {
-        let task = Task { plan: &self.plan, linear: &self.linear, settings: self.settings };
-        let solved = task.solve_linear(&mut InMemory::new(
-            &mut *self.source,
-            &self.plan,
-            &self.options.weights,
-            None,
-        ));
+        let solved = self.on_all_rows(None, |task, passes, _| task.solve_linear(passes));
         let Some(mut descent) = solved else {
             return Err(self.explain(&self.start()));
         };
@@ -127,8 +121,9 @@ impl Job<'_, '_> {
         let terms =
             graph.map_or(Vec::new(), |(graph, output)| graph.companions(output, &self.searched()));
         let task = Task { plan: &self.plan, linear: &self.linear, settings: self.settings };
-        let mut landscape = Landscape::new(&mut *self.source, &self.options.weights, None, task);
-        let twin = search::twin_like_start(&mut landscape, &descent, &terms);
+        let mut landscape = Landscape::new(&mut *self.source, self.weights, None, task);
+        let twin =
+            search::twin_like_start(&mut landscape, &descent, &terms, self.shape.remote.is_some());
         self.evaluations += landscape.evaluations;
         match twin.and_then(|twin| self.descend(&twin, None)) {
             Some(twin) if twin.termination.is_converged() => {
@@ -158,7 +153,11 @@ impl Job<'_, '_> {
             // Whoever asks for the textbook's method wants to see it fail.
             _ => self.settings.method == Method::PureGaussNewton && !is_forced,
         };
-        if was_stopped || !self.can_search() || !(is_forced || self.is_suspect(&own, loss)) {
+        if was_stopped
+            || self.fault.is_some()
+            || !self.can_search()
+            || !(is_forced || self.is_suspect(&own, loss))
+        {
             return Ok((own, Search::NotRun));
         }
         let Ok(found) = self.search(Some(&own.params), loss) else {
@@ -202,16 +201,16 @@ impl Job<'_, '_> {
         if total - own.cost < (10.0 + 4.0 * count as f64) * variance {
             return true;
         }
-        let weights = &self.options.weights;
+        let weights = self.weights;
         let clip = loss.map(|robust| robust.scale);
         if let Weights::Correlated(_) = weights {
             let whitened = self.rows_at(&own.params, Detail::Values);
             return !whitened.is_ok_and(|rows| {
-                search::is_noise(&rows, &Weights::Equal, curve.predictors(), clip)
+                search::is_noise(&rows, &Weights::Equal, &curve.predictors(), clip)
             });
         }
         let residuals = self.source.at(&self.plan, &own.params, Detail::Values);
-        !residuals.is_ok_and(|rows| search::is_noise(rows, weights, curve.predictors(), clip))
+        !residuals.is_ok_and(|rows| search::is_noise(rows, weights, &curve.predictors(), clip))
     }
 
     /// Searches a sample of the rows, and descends on all of them from the best that it finds.
@@ -275,8 +274,7 @@ impl Job<'_, '_> {
         };
         let (candidates, undefined) = match self.shape.curve.zip(self.shape.response) {
             Some((curve, y)) => {
-                let sample =
-                    Sample::new(curve.predictors(), y, &self.options.weights, SAMPLE_ROWS, 1);
+                let sample = Sample::new(&curve.predictors(), y, self.weights, SAMPLE_ROWS, 1);
                 let x: Vec<&[f64]> = sample.predictors.iter().map(Vec::as_slice).collect();
                 let (graph, output) = curve.graph();
                 let source = &mut *curve.source_on(&x, &sample.response);
@@ -285,9 +283,7 @@ impl Job<'_, '_> {
                     &mut Structure::new(graph, output, &sample, searched),
                 )
             }
-            None => {
-                run(Landscape::new(&mut *self.source, &self.options.weights, loss, task), &mut ())
-            }
+            None => run(Landscape::new(&mut *self.source, self.weights, loss, task), &mut ()),
         };
         self.evaluations += evaluations;
         (candidates, if undefined.is_empty() { fallback } else { undefined })

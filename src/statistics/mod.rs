@@ -13,6 +13,6 @@ pub(crate) use fit::Observations;
 pub use fit::{Estimate, Fit, Search, Status};
 pub(crate) use names::Names;
 pub use names::Parameter;
-pub(crate) use variance::Variance;
+pub(crate) use variance::{Influence, Variance};
 #[cfg(feature = "sparse")]
 pub(crate) use {fit::Effort, spread::Spread};

@@ -18,21 +18,49 @@ pub(crate) enum Variance {
     },
 }
 
-impl Variance {
-    pub(crate) fn robust(robust: Robust, residuals: &[f64]) -> Self {
-        let (influence, count) = (robust.influence(residuals), residuals.len() as f64);
-        let sum = |term: &dyn Fn(f64, f64) -> f64| {
-            influence.iter().map(|&(psi, slope)| term(psi, slope)).sum::<f64>()
-        };
-        let mean_slope = sum(&|_, slope| slope) / count;
-        Self::Robust {
-            robust,
-            pull: sum(&|psi, _| psi * psi),
-            mean_slope,
-            slope_variance: sum(&|_, slope| (slope - mean_slope).powi(2)) / count,
+/// Sums over the residuals r under a loss.
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Influence {
+    count: f64,
+    /// Σ r², Σ ψ², Σ ψ' and Σ ψ'².
+    pub rss: f64,
+    pull: f64,
+    slopes: f64,
+    slope_squares: f64,
+}
+
+impl Influence {
+    pub(crate) fn new(robust: Robust, residuals: &[f64]) -> Self {
+        let mut total = Self::default();
+        for (r, (psi, slope)) in residuals.iter().zip(robust.influence(residuals)) {
+            total.merge(Self {
+                count: 1.0,
+                rss: r * r,
+                pull: psi * psi,
+                slopes: slope,
+                slope_squares: slope * slope,
+            });
         }
+        total
     }
 
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.rss += other.rss;
+        self.pull += other.pull;
+        self.slopes += other.slopes;
+        self.slope_squares += other.slope_squares;
+    }
+
+    pub(crate) fn variance(self, robust: Robust) -> Variance {
+        let mean_slope = self.slopes / self.count;
+        let slope_variance = (self.slope_squares / self.count - mean_slope.powi(2)).max(0.0);
+        Variance::Robust { robust, pull: self.pull, mean_slope, slope_variance }
+    }
+}
+
+impl Variance {
     pub(crate) fn loss(self) -> Option<Robust> {
         match self {
             Self::Robust { robust, .. } => Some(robust),

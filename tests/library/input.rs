@@ -70,7 +70,7 @@ fn bad_shapes() {
         refusal(Model::dynamic(1, usize::MAX, |x, _| x[0]).fit(&x, &y).solve()),
         &["limit is 10000"],
     );
-    let endless = Model::new(|x, [a]| (0..).fold(x, |sum, _: u64| sum.sin() * a));
+    let endless = Model::new(|x, [a]| (0..u64::MAX).fold(x, |sum, _| sum.sin() * a));
     assert_says(refusal(endless.fit(&x, &y).solve()), &["too many operations"]);
 }
 

@@ -8,6 +8,7 @@ mod curves;
 mod data;
 
 mod bounds;
+mod chunks;
 mod derivatives;
 mod hard;
 mod input;

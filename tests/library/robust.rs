@@ -78,6 +78,12 @@ fn exact_data_with_outliers_are_fitted_exactly() {
         y[7] += outlier;
         for loss in LOSSES {
             assert_digits(model.fit(&x, &y).loss(loss).solve().unwrap().params(), &DECAY, 9.0);
+            let problem = Problem::new(|[a, k, c]| {
+                x.iter().zip(&y).map(move |(x, y)| a * (-k * x).exp() + c - y)
+            });
+            let fit = problem.start([2.0, 1.0, 0.5]).loss(loss).solve().unwrap();
+            assert_digits(fit.params(), &DECAY, 9.0);
+            assert!(fit.loss().unwrap().1 > 1e-16, "the scale is below rounding error");
         }
     }
 }

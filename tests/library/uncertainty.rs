@@ -162,10 +162,9 @@ fn a_profile_ends_where_s_crosses_and_is_open_where_it_does_not() {
 
 #[test]
 fn intervals_and_bands_cover_95_percent() {
-    const TRIALS: u32 = 2500;
     let (model, place) = (decay(), [1.3]);
     let curve = model.predict(&place, &DECAY).unwrap()[0];
-    for rows in [20, 200] {
+    for (rows, trials) in [(20, 8000), (200, 2500)] {
         for (is_weighted, loss) in [
             (false, None),
             (true, None),
@@ -180,7 +179,7 @@ fn intervals_and_bands_cover_95_percent() {
             // Only in proportion to the noise, as relative weights may be.
             let sigma: Vec<f64> = truth.iter().map(|&value| 7.0 * noise(value)).collect();
             let mut covered = [0; 5];
-            for _ in 0..TRIALS {
+            for _ in 0..trials {
                 let y: Vec<f64> =
                     truth.iter().map(|&value| value + noise(value) * normal(&mut rng)).collect();
                 let setup = model.fit(&x, &y).start(DECAY);
@@ -204,11 +203,11 @@ fn intervals_and_bands_cover_95_percent() {
                     );
                 }
             }
-            let shares = covered.map(|count| f64::from(count) / f64::from(TRIALS));
-            println!("{rows} rows, weighted {is_weighted}, {loss:?}: {shares:?}");
+            let shares = covered.map(|count| f64::from(count) / f64::from(trials));
+
             assert!(
-                shares.iter().all(|share| (0.93..=0.97).contains(share))
-                    || std::env::var("ALL").is_ok()
+                shares.iter().all(|share| (0.93..=0.97).contains(share)),
+                "{rows} rows, weighted {is_weighted}, {loss:?}: {shares:?}"
             );
         }
     }
