@@ -1,4 +1,8 @@
-//! Nonlinear least squares.
+//! Nonlinear least squares with automatic derivatives, bounds, robust losses and honest standard
+//! errors. Start at [`Model`], [`Problem`] or [`Linear`]. [`Setup`] has the options, and [`Fit`] the
+//! results.
+//!
+#![doc = include_str!("../docs/guide.md")]
 
 mod chunks;
 #[cfg(feature = "compare")]
@@ -36,3 +40,7 @@ pub use num_dual;
 /// Gives an `f64` the method `pow`, for a constant base under a parameter: `10.0.pow(b)`.
 #[doc(no_inline)]
 pub use num_traits::Pow;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
