@@ -1,6 +1,6 @@
 //! How the built-in solvers fare. Times are left to the benchmarks.
 
-use residua::compare;
+use residua::compare::{self, nist};
 
 use crate::{problem, solver, untimed};
 
@@ -10,5 +10,21 @@ fn every_solver_solves_an_easy_problem() {
     for run in report.runs().iter().filter(|run| run.start == 2) {
         assert!(run.solved() && run.evaluations > 1, "{run:?}");
         assert!(run.descent.last().unwrap().1 < 1.001 * run.least_rss, "{run:?}");
+    }
+}
+
+#[test]
+fn the_default_method_solves_all_of_nist() {
+    let report = untimed([nist::nonlinear(), nist::linear()].concat(), [solver("residua-lm")]);
+    for run in report.runs() {
+        let digits = if run.problem == "Filip" { 7.0 } else { 8.0 };
+        assert!(run.converged && run.digits >= digits, "{run:?}");
+    }
+}
+
+#[test]
+fn the_default_method_claims_nothing_false_on_mgh() {
+    for run in untimed(compare::mgh(), [solver("residua-lm")]).runs() {
+        assert!(!run.false_success(), "{run:?}");
     }
 }

@@ -8,6 +8,9 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use residua::compare::{self, Comparison, Cost, Report, TestProblem};
 
+use crate::destination::Destination;
+use crate::tell;
+
 /// Compare least-squares solvers on standard test problems
 ///
 /// Each filter takes a list separated by commas. A name selects its exact match or, failing that,
@@ -58,7 +61,7 @@ pub fn run(args: Args) -> Result<(), Box<dyn Error>> {
             .map_err(|error| format!("cannot make the folder {}: {error}", folder.display()))?;
     }
     if cfg!(debug_assertions) {
-        eprintln!("This is a debug build, so its times mean little. Build with --release.");
+        tell("note", "this is a debug build, so its times mean little; build with --release");
     }
 
     let comparison = Comparison::new(problems, solvers).timing(Duration::from_millis(args.timing));
@@ -69,11 +72,8 @@ pub fn run(args: Args) -> Result<(), Box<dyn Error>> {
         // Where there is no terminal for a bar, as in a log, each suite gets a line.
         if bar.is_hidden() && suite != run.suite {
             suite.clone_from(&run.suite);
-            eprintln!(
-                "Running {suite}; {} of {} runs done",
-                bar.position(),
-                comparison.run_count()
-            );
+            let (done, all) = (bar.position(), comparison.run_count());
+            tell("progress", &format!("{done} of {all} runs done; now the suite {suite}"));
         }
         bar.set_message(format!("{} {}", run.suite, run.problem));
         bar.inc(1);
@@ -138,8 +138,7 @@ fn print(text: &str) -> Result<(), Box<dyn Error>> {
 fn write_plots(report: &Report, args: &Args) -> Result<(), Box<dyn Error>> {
     let write = |folder: &Path, name: String, svg: String| {
         let path = folder.join(name);
-        std::fs::write(&path, svg)
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))
+        Destination::new(&path, None)?.draft(|file| file.write_all(svg.as_bytes()))?.publish()
     };
     for suite in report.suites() {
         if let Some(folder) = &args.profiles {

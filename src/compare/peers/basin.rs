@@ -10,22 +10,37 @@ use crate::compare::{Objective, Outcome, Task};
 
 type State = PointState<DVector<f64>>;
 
+/// Runs `$solver`. Under tight settings an absolute test ends a run at a singular zero, where no
+/// relative test can. Adding it changes the solver's type, hence the macro.
+macro_rules! run {
+    ($task:expr, $solver:expr, $settings:expr) => {
+        match $settings {
+            Settings::Default => execute($task, $solver, $settings),
+            Settings::Tight => execute(
+                $task,
+                $solver.with_absolute_cost_change_tolerance(TIGHT * TIGHT),
+                $settings,
+            ),
+        }
+    };
+}
+
 pub(super) fn cholesky(task: &Task<'_>, settings: Settings) -> Outcome {
-    execute(task, configured(settings), settings)
+    run!(task, configured(settings), settings)
 }
 
 pub(super) fn nielsen(task: &Task<'_>, settings: Settings) -> Outcome {
-    execute(task, configured(settings).with_damping(LmDamping::Nielsen), settings)
+    run!(task, configured(settings).with_damping(LmDamping::Nielsen), settings)
 }
 
 pub(super) fn pivoted_qr(task: &Task<'_>, settings: Settings) -> Outcome {
-    execute(task, configured(settings).with_pivoted_qr(), settings)
+    run!(task, configured(settings).with_pivoted_qr(), settings)
 }
 
 fn configured(settings: Settings) -> LevenbergMarquardt<DVector<f64>, DMatrix<f64>> {
     match settings {
         Settings::Default => LevenbergMarquardt::new(),
-        // Relative tests, in place of the default's absolute test of the gradient.
+        // Any absolute test of the gradient would stop it on BoxBOD's plateau, which it can leave.
         Settings::Tight => LevenbergMarquardt::new()
             .with_absolute_gradient_infinity_tolerance(0.0)
             .with_relative_model_reduction_tolerance(TIGHT)
