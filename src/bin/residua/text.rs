@@ -1,5 +1,7 @@
 //! Words and numbers for people to read.
 
+use std::io::{self, Write};
+
 use unicode_width::UnicodeWidthStr;
 
 /// Text from a user's file, without the control characters that a terminal or an SVG reader would
@@ -43,22 +45,32 @@ pub fn rounded_to_error(value: f64, error: Option<f64>) -> String {
     rounded(value, error.map_or(7, |error| (magnitude(value) - magnitude(error) + 3).max(2)))
 }
 
-/// Rows of cells in columns, each as wide as its widest cell.
-pub fn aligned(rows: &[Vec<String>]) -> String {
-    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
-    for row in rows {
-        // A row's last cell is not padded, so a long remark there widens no column.
+/// Writes rows of cells in columns. Each row is made twice, to measure it and to write it, so that
+/// a long table is never held.
+pub fn write_aligned(
+    out: &mut impl Write,
+    rows: impl Iterator<Item = Vec<String>> + Clone,
+) -> io::Result<()> {
+    let mut widths = Vec::new();
+    for row in rows.clone() {
+        widths.resize(widths.len().max(row.len()), 0);
+        // A row's last cell is not measured, so a long remark there widens no column.
         for (width, cell) in widths.iter_mut().zip(&row[..row.len() - 1]) {
             *width = cell.width().max(*width);
         }
     }
-    let line = |row: &Vec<String>| {
-        let padding = |cell: &str, width: usize| " ".repeat(width.saturating_sub(cell.width()) + 2);
-        let cells =
-            row.iter().zip(&widths).map(|(cell, &width)| cell.clone() + &padding(cell, width));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    for row in rows {
+        let padded = |(cell, &width): (String, &usize)| {
+            let padding = " ".repeat(width.saturating_sub(cell.width()) + 2);
+            cell + &padding
+        };
+        writeln!(
+            out,
+            "{}",
+            String::from_iter(row.into_iter().zip(&widths).map(padded)).trim_end()
+        )?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -41,7 +41,7 @@ pub struct Data<'a> {
     /// The left side, unless it is a plain column.
     transformed: Option<Vec<f64>>,
     /// For each row, its place in the file; empty if no row was moved.
-    file_order: Vec<usize>,
+    file_order: Vec<u32>,
     lines: Lines,
 }
 
@@ -68,6 +68,9 @@ impl<'a> Data<'a> {
         let table = reader.read(&selection, |rows| progress.reach(rows)).map_err(in_source)?;
 
         let (groups, file_order) = match roles.by {
+            Some(_) if u32::try_from(table.groups.len()).is_err() => {
+                return Err(format!("--by takes at most {} rows", u32::MAX).into());
+            }
             Some(_) => gather(table.labels, table.groups),
             None => (vec![Group { label: None, rows: 0..table.numbers[0].len() }], Vec::new()),
         };
@@ -75,7 +78,7 @@ impl<'a> Data<'a> {
         for (&position, column) in selection.numbers.iter().zip(table.numbers) {
             columns[position] = match file_order.is_empty() {
                 true => column,
-                false => file_order.iter().map(|&row| column[row]).collect(),
+                false => file_order.iter().map(|&row| column[row as usize]).collect(),
             };
         }
         let left = roles.response.iter().map(|&position| &columns[position]);
@@ -124,7 +127,7 @@ impl<'a> Data<'a> {
 
     /// The line of the file that a row is from.
     pub fn line(&self, row: usize) -> usize {
-        self.lines.of_row(self.file_order.get(row).copied().unwrap_or(row))
+        self.lines.of_row(self.file_order.get(row).map_or(row, |&place| place as usize))
     }
 }
 
@@ -196,7 +199,7 @@ fn check_parameter_names(
 }
 
 /// A counting sort: each group's rows, and the order that brings them together if they are apart.
-fn gather(labels: Vec<String>, memberships: Vec<u32>) -> (Vec<Group>, Vec<usize>) {
+fn gather(labels: Vec<String>, memberships: Vec<u32>) -> (Vec<Group>, Vec<u32>) {
     let mut sizes = vec![0; labels.len()];
     memberships.iter().for_each(|&group| sizes[group as usize] += 1);
     let mut end = 0;
@@ -210,7 +213,7 @@ fn gather(labels: Vec<String>, memberships: Vec<u32>) -> (Vec<Group>, Vec<usize>
     }
     let mut next = Vec::from_iter(groups.iter().map(|group| group.rows.start));
     let mut order = vec![0; memberships.len()];
-    for (row, &group) in memberships.iter().enumerate() {
+    for (&group, row) in memberships.iter().zip(0..) {
         order[next[group as usize]] = row;
         next[group as usize] += 1;
     }

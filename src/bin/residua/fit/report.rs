@@ -5,19 +5,27 @@ use std::io::{self, Write};
 use residua::{Fit, Search, Status};
 
 use super::job::{Job, Outcome};
-use crate::text::{aligned, count, list, printable, rounded, rounded_to_error};
+use crate::text::{count, list, printable, rounded, rounded_to_error, write_aligned};
 
 pub fn write(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Result<()> {
     writeln!(out, "{}\n{}", printable(&job.formula.to_string()), summary(job))?;
-    match outcomes {
-        [outcome @ Outcome { fit: Ok(fit), .. }] if job.args.by.is_none() => {
-            writeln!(out, "\n{fit}")?;
-            write!(out, "{}", profile_table(job, outcome, fit))
-        }
-        // The message about a single failed fit gives its best point.
-        _ if job.args.by.is_none() => Ok(()),
-        _ => write!(out, "\n{}", group_table(job, outcomes)),
+    if job.args.by.is_some() {
+        writeln!(out)?;
+        return write_groups(out, job, outcomes);
     }
+    // The message about a single failed fit gives its best point.
+    let [outcome @ Outcome { fit: Ok(fit), .. }] = outcomes else {
+        return Ok(());
+    };
+    writeln!(out, "\n{fit}")?;
+    if outcome.profile().is_some() {
+        let header = vec!["parameter".to_owned(), "95% profile interval".to_owned()];
+        let names = job.data.formula.parameters().iter().enumerate();
+        let rows = names.map(|(j, &name)| vec![name.to_owned(), profile_interval(outcome, fit, j)]);
+        writeln!(out)?;
+        write_aligned(out, [header].into_iter().chain(rows))?;
+    }
+    Ok(())
 }
 
 /// Says what was read, and above all which names were taken for columns.
@@ -44,16 +52,6 @@ fn summary(job: &Job) -> String {
         text.extend(position.map(|k| format!("; {role} {}", data.names[k])));
     }
     text
-}
-
-fn profile_table(job: &Job, outcome: &Outcome, fit: &Fit) -> String {
-    if outcome.profile().is_none() {
-        return String::new();
-    }
-    let names = job.data.formula.parameters().iter().enumerate();
-    let mut rows = vec![vec!["parameter".to_owned(), "95% profile interval".to_owned()]];
-    rows.extend(names.map(|(j, &name)| vec![name.to_owned(), profile_interval(outcome, fit, j)]));
-    format!("\n{}", aligned(&rows))
 }
 
 fn profile_interval(outcome: &Outcome, fit: &Fit, j: usize) -> String {
@@ -83,7 +81,7 @@ pub fn estimate(fit: &Fit, j: usize) -> String {
     }
 }
 
-fn group_table(job: &Job, outcomes: &[Outcome]) -> String {
+fn write_groups(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Result<()> {
     let (data, profile) = (job.data, job.args.profile);
     let mut header = vec![data.names_of(data.roles.by.as_slice()).concat(), "rows".to_owned()];
     for &name in data.formula.parameters() {
@@ -114,5 +112,5 @@ fn group_table(job: &Job, outcomes: &[Outcome]) -> String {
         }
         row
     };
-    aligned(&Vec::from_iter([header].into_iter().chain(outcomes.iter().map(row))))
+    write_aligned(out, [header].into_iter().chain(outcomes.iter().map(row)))
 }

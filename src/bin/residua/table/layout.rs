@@ -50,6 +50,9 @@ impl Layout {
             let message = "this is not text in UTF-8 or marked UTF-16; save the table as CSV";
             return Err(TableError::new(message));
         }
+        if layout.names.is_empty() {
+            return Err(TableError::new("the table starts with no header and no rows of numbers"));
+        }
         Ok(layout)
     }
 

@@ -157,13 +157,15 @@ impl Splitter {
         self.record.ends.clear();
         self.record.is_comment = is_comment;
         self.record.lines = 1;
+        // A quote in an aligned row or in a comment reaches no further than its line.
+        let line_limit = (aligned || is_comment).then(|| line_end(text, at));
         loop {
             at = separator.skip_padding(text, at);
             if aligned && (is_line_end(text[at]) || starts_remark(&text[at..])) {
                 break;
             }
             if text[at] == b'"' {
-                at = self.quoted_field(text, at, aligned || is_comment)?;
+                at = self.quoted_field(text, at, line_limit)?;
             } else {
                 let end = separator.field_end(text, at);
                 if let Some(number) = number_before_remark(&text[at..end]) {
@@ -187,15 +189,15 @@ impl Splitter {
         &mut self,
         text: &[u8],
         start: usize,
-        within_line: bool,
+        line_limit: Option<usize>,
     ) -> Result<usize, UnclosedQuote> {
-        let limit = if within_line { line_end(text, start) } else { text.len() };
+        let limit = line_limit.unwrap_or(text.len());
         let (mut at, mut buffer) = (start, [0; 64]);
         self.quoted.reset();
         self.unquoted.clear();
         let end = loop {
             if at == limit {
-                break within_line.then_some(limit).ok_or(UnclosedQuote)?;
+                break line_limit.ok_or(UnclosedQuote)?;
             }
             let (result, read, written) = self.quoted.read_field(&text[at..limit], &mut buffer);
             self.unquoted.extend_from_slice(&buffer[..written]);

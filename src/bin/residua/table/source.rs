@@ -31,7 +31,9 @@ impl<R: Read> Source<R> {
     /// Enough of the start to show the layout.
     pub fn head(&mut self) -> Result<Vec<u8>, TableError> {
         let (mut head, mut lines) = (Vec::new(), 0);
-        while lines < SAMPLE_RECORDS && head.len() < 1 << 20 && !self.exhausted {
+        // A few long rows are enough, but comments may have to be read past.
+        let most = |lines| if lines < 4 { MAX_ROW_LENGTH } else { 1 << 20 };
+        while lines < SAMPLE_RECORDS && head.len() < most(lines) && !self.exhausted {
             let piece = self.piece()?;
             let starts = piece.split(|&byte| is_line_end(byte)).filter_map(<[u8]>::first);
             lines += starts.filter(|&&start| start != b'#').take(SAMPLE_RECORDS).count();

@@ -90,6 +90,7 @@ fn doubtful_tables_are_refused_with_the_cause() {
     for (text, cause) in [
         ("", "empty"),
         ("x,y\n", "no rows"),
+        ("# a remark\n", "no header and no rows"),
         ("PK\x03\x04\0\0", "not text"),
         ("x,y\n1,2\n3,\n", "line 3, column `y`: the cell is empty"),
         ("x,y\nNA,NA\n3,4\n", "line 2, column `x`: `NA` is a missing"),
@@ -194,6 +195,15 @@ fn noise_is_read_or_refused_without_a_panic() {
         }
     }
     assert!(tables > 100, "only {tables} were read");
+}
+
+#[test]
+fn a_long_preamble_and_a_row_of_many_quotes_are_read() {
+    let preamble = "# a remark that goes on for some time\n\n".repeat(40_000) + "x,y\n1,2\n";
+    assert_eq!(read(preamble.as_bytes(), &["x", "y"]).unwrap().lines.of_row(0), 80_002);
+    let quotes = "\"a\" ".repeat(100_000);
+    let wide = format!("{quotes}x y\n{quotes}1 2\n");
+    assert_eq!(read(wide.as_bytes(), &["x", "y"]).unwrap().numbers, [[1.0], [2.0]]);
 }
 
 #[test]
