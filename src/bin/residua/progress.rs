@@ -38,12 +38,18 @@ impl Progress {
         Self { bar, ticker }
     }
 
-    /// Begins a stage. In its `description`, `{pos}` stands for the count of [`Self::reach`].
+    /// Begins a stage. In its `description`, `{human_pos}` stands for the count of [`Self::reach`].
     pub fn stage(&self, description: &str) {
         let template = format!("{{spinner}} {description} [{{elapsed}}]");
         self.bar
             .set_style(ProgressStyle::with_template(&template).expect("templates are constants"));
         self.bar.set_position(0);
+    }
+
+    /// Begins a stage that ends when [`Self::advance`] has been called `count` times.
+    pub fn counted_stage(&self, description: &str, count: usize) {
+        self.bar.set_length(count as u64);
+        self.stage(&format!("{description} {{bar:30}} {{pos}}/{{len}}"));
     }
 
     pub fn reach(&self, count: usize) {

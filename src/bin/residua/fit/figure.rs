@@ -24,6 +24,11 @@ pub fn of<'a>(job: &Job<'a>, fits: &[(&Group, &Fit)]) -> Result<Figure<'a>, Erro
     for (series, (_, fit)) in series.iter_mut().zip(fits) {
         series.curve = curve(job, fit, &series.x, &x_axis)?;
     }
+    let bars = series.iter().flat_map(|series| {
+        let errors = series.x.iter().zip(series.x_errors.unwrap_or_default());
+        errors.flat_map(|(x, error)| [x - error, x + error])
+    });
+    let x_axis = x_axis.widened(bars);
     let captions = match fits {
         [(_, fit)] => Vec::from_iter(
             (data.formula.parameters().iter().enumerate())

@@ -60,7 +60,7 @@ impl<'a> Job<'a> {
             progress.stage("fitting");
             vec![solve(group)]
         } else {
-            progress.stage(&format!("fitting {{wide_bar}} {{pos}} of {} groups", groups.len()));
+            progress.counted_stage("fitting groups", groups.len());
             groups.par_iter().map(solve).collect()
         };
 
