@@ -18,6 +18,7 @@ fn each_group_gets_its_own_fit_in_order_of_appearance() {
     let text = folder.fit("y ~ m*x", "--by g").out;
     let rows = Vec::from_iter(text.lines().rev().take(3).map(|row| row.split(' ').next().unwrap()));
     assert_eq!(rows, ["=1+1", "a", "b"]);
+    assert!(text.contains("\ng     rows  m") && text.contains("\nb     3     2.0"), "{text}");
 }
 
 #[test]

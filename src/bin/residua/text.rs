@@ -45,30 +45,26 @@ pub fn rounded_to_error(value: f64, error: Option<f64>) -> String {
     rounded(value, error.map_or(7, |error| (magnitude(value) - magnitude(error) + 3).max(2)))
 }
 
-/// Writes rows of cells in columns. Each row is made twice, to measure it and to write it, so that
-/// a long table is never held.
-pub fn write_aligned(
-    out: &mut impl Write,
-    rows: impl Iterator<Item = Vec<String>> + Clone,
-) -> io::Result<()> {
-    let mut widths = Vec::new();
-    for row in rows.clone() {
-        widths.resize(widths.len().max(row.len()), 0);
-        // A row's last cell is not measured, so a long remark there widens no column.
-        for (width, cell) in widths.iter_mut().zip(&row[..row.len() - 1]) {
+/// Writes rows in columns. Their cells are separated by tabs, so that a row is one allocation.
+pub fn write_aligned(out: &mut impl Write, header: &str, rows: &[String]) -> io::Result<()> {
+    let rows = [header].into_iter().chain(rows.iter().map(String::as_str));
+    // A row's last cell is not padded, so a long remark there widens no column.
+    let rows = rows.map(|row| row.rsplit_once('\t').unwrap_or(("", row)));
+    let mut widths = vec![0; header.matches('\t').count()];
+    for (cells, _) in rows.clone() {
+        for (cell, width) in cells.split('\t').zip(&mut widths) {
             *width = cell.width().max(*width);
         }
     }
-    for row in rows {
-        let padded = |(cell, &width): (String, &usize)| {
-            let padding = " ".repeat(width.saturating_sub(cell.width()) + 2);
-            cell + &padding
-        };
-        writeln!(
-            out,
-            "{}",
-            String::from_iter(row.into_iter().zip(&widths).map(padded)).trim_end()
-        )?;
+    let mut line = String::new();
+    for (cells, last) in rows {
+        line.clear();
+        for (cell, width) in cells.split('\t').zip(&widths) {
+            line += cell;
+            line.extend(std::iter::repeat_n(' ', width - cell.width() + 2));
+        }
+        line += last;
+        writeln!(out, "{}", line.trim_end())?;
     }
     Ok(())
 }

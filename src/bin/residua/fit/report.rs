@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use residua::{Fit, Search, Status};
 
 use super::job::{Job, Outcome};
@@ -19,11 +20,10 @@ pub fn write(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Resul
     };
     writeln!(out, "\n{fit}")?;
     if outcome.profile().is_some() {
-        let header = vec!["parameter".to_owned(), "95% profile interval".to_owned()];
         let names = job.data.formula.parameters().iter().enumerate();
-        let rows = names.map(|(j, &name)| vec![name.to_owned(), profile_interval(outcome, fit, j)]);
+        let rows = names.map(|(j, &name)| format!("{name}\t{}", profile_interval(outcome, fit, j)));
         writeln!(out)?;
-        write_aligned(out, [header].into_iter().chain(rows))?;
+        write_aligned(out, "parameter\t95% profile interval", &Vec::from_iter(rows))?;
     }
     Ok(())
 }
@@ -110,7 +110,7 @@ fn write_groups(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Re
                 None => format!("not fitted: {}", job.cause(error, outcome.group)),
             }),
         }
-        row
+        row.join("\t")
     };
-    write_aligned(out, [header].into_iter().chain(outcomes.iter().map(row)))
+    write_aligned(out, &header.join("\t"), &outcomes.par_iter().map(row).collect::<Vec<_>>())
 }
