@@ -1,5 +1,6 @@
 //! The `residua` program: a thin layer over the library's public API.
 
+mod compare;
 mod destination;
 mod fit;
 mod plot;
@@ -28,11 +29,13 @@ Examples:
 enum Command {
     /// Fit a formula to a table, and report the estimates with their uncertainty
     Fit(Box<fit::Args>),
+    Compare(compare::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Fit(args) => fit::run(&args),
+        Command::Compare(args) => compare::run(args).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|refusal| {
         tell("error", &refusal.to_string());
