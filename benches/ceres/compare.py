@@ -39,7 +39,8 @@ def build():
 
 def run(command, threads):
     """The program's last line, and its peak memory in MB."""
-    limits = dict.fromkeys(["RAYON_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_THREAD_LIMIT"], str(threads))
+    # Ceres has threads of its own. More in its BLAS make these factorisations several times slower.
+    limits = {"RAYON_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"}
     # A child of this process would report at least Python's own memory.
     measured = ["/usr/bin/time", "-f", "%M", *command]
     done = subprocess.run(measured, capture_output=True, text=True, env=os.environ | limits)

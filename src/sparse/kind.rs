@@ -16,6 +16,9 @@ pub struct Kind {
     /// Its inputs are the values of the blocks, and then the data.
     pub(super) graph: kernel::Graph,
     pub(super) outputs: Vec<NodeId>,
+    /// Empty, or for each value of the last block, a number whose square is added to its diagonal
+    /// entry in JᵀJ: curvature that first derivatives do not show. That block must be plain and free.
+    pub(super) stiffness: Vec<NodeId>,
     /// The size of each block of an instance.
     pub(super) widths: Vec<usize>,
     /// Each instance's blocks.
@@ -54,7 +57,17 @@ impl Kind {
         data_width: usize,
     ) -> Self {
         let (blocks, data) = (Vec::new(), Arc::default());
-        Self { graph, outputs, widths, blocks, data, data_width, name: None, loss: None }
+        Self {
+            graph,
+            outputs,
+            stiffness: Vec::new(),
+            widths,
+            blocks,
+            data,
+            data_width,
+            name: None,
+            loss: None,
+        }
     }
 
     pub(super) fn with_instances(self, blocks: Vec<u32>, data: Vec<f64>) -> Self {
@@ -174,6 +187,15 @@ impl Kind {
                     }));
                 }
             }
+        }
+        // Each is a row of J with one entry and no residual.
+        let stiffness = graph.inline(&self.graph, &self.stiffness, &arguments, &[]);
+        for (k, (column, entry)) in
+            jacobian.last_mut().into_iter().flatten().zip(stiffness).enumerate()
+        {
+            column.resize(residuals.len() + k, None);
+            column.push(Some(outputs.len() as u32));
+            outputs.push(entry);
         }
         let guarded = graph.guarding_products(&mut outputs, first_derivative, &by);
         Ok(Term {

@@ -15,6 +15,7 @@ use crate::error::{BestPoint, Error, Input, Termination};
 use crate::kernel::{self, Block, Expr, Node, NodeId, Program, Uniforms};
 use crate::local::{Robust, Weights};
 use crate::model::ModelData;
+use crate::number::select;
 use crate::setup::{Checked, Columns, Curve, Predictors, Setup};
 use crate::statistics::Fit;
 
@@ -193,9 +194,10 @@ impl Orthogonal<'_> {
                 .collect()
         })?;
 
+        let stiffness = stiffness(&mut recorded, outputs[0], &outputs[1..])?;
         let widths = common.map(|_| count).into_iter().chain([predictors]).collect();
         let mut kind = Kind::new(recorded, outputs, widths, 2 * predictors + 2);
-        kind.loss = loss;
+        (kind.loss, kind.stiffness) = (loss, stiffness);
         let (mut blocks, mut numbers) = (Vec::new(), Vec::new());
         for (row, own) in shifts.chunks(predictors).enumerate() {
             let own = graph.declare(own, None).index;
@@ -238,6 +240,23 @@ impl Orthogonal<'_> {
         let fit = self.setup.vary(shifted, Some(weights)).restart(params).solve()?;
         Ok(OrthogonalFit { fit, x })
     }
+}
+
+/// The root of r ∂²r/∂u² for each shift u, where that is positive. Without it, the shift of a point
+/// above a peak overshoots from side to side, and the damping that stops it holds back all others.
+fn stiffness(
+    graph: &mut kernel::Graph,
+    residual: NodeId,
+    shifts: &[NodeId],
+) -> Result<Vec<NodeId>, Error> {
+    let slopes = graph.gradient(residual, shifts)?;
+    let bend = |(&slope, &shift): (&NodeId, &NodeId)| Ok(graph.gradient(slope, &[shift])?[0]);
+    let bends = slopes.iter().zip(shifts).map(bend).collect::<Result<Vec<_>, Error>>()?;
+    let root = |bend: NodeId| {
+        let curvature = Expr::at(residual) * Expr::at(bend);
+        select(curvature.less_than(f64::INFINITY), curvature.max(0.0).sqrt(), 0.0)
+    };
+    graph.record(|| bends.into_iter().map(root).collect())
 }
 
 /// The largest distance of `params` from a fit's, past their ninth digits, in standard errors.

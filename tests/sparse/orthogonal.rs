@@ -75,6 +75,17 @@ fn a_curve_agrees_with_the_dense_problem_in_all_unknowns() {
 }
 
 #[test]
+fn points_above_a_peak_do_not_slow_the_fit() {
+    let peak = Model::new(|x, [a, m, s]| a * (-((x - m) / s).powi(2)).exp());
+    for seed in 0..10 {
+        let (x, y) = noisy(seed, 300, |x| 5.0 * (-((x - 2.0) / 0.7).powi(2)).exp(), [0.1, 0.1]);
+        let fit = peak.fit(&x, &y).sigma(&[0.1; 300]).x_sigma(&[0.1; 300]).solve().unwrap();
+        assert_near(fit.params()[1], 2.0, 4.0 * fit.std_errors()[1].unwrap());
+        assert!(fit.iterations() < 100, "{}", fit.iterations());
+    }
+}
+
+#[test]
 fn exact_x_gives_the_ordinary_fit() {
     // The model has no slope at the first x.
     let x = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0];

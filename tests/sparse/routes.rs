@@ -170,7 +170,7 @@ fn gauge_freedom_converges_and_leaves_the_determined_their_errors() {
 #[test]
 fn a_loss_judges_an_instance_by_the_norm_of_its_residuals() {
     let rng = &mut Rng::with_seed(9);
-    let spread = |i: usize| if i % 5 == 0 { 10.0 } else { 0.3 };
+    let spread = |i: usize| if i.is_multiple_of(5) { 10.0 } else { 0.3 };
     let seen: Vec<[f64; 2]> =
         (0..150).map(|i| from_fn(|_| 1.0 + spread(i) * normal(rng))).collect();
     for loss in [Loss::Huber, Loss::SoftL1, Loss::Cauchy, Loss::Arctan, Loss::Tukey] {
