@@ -50,3 +50,7 @@ pub use shared::{SharedFit, solve_shared};
 pub use solution::Solution;
 
 pub use crate::local::sparse::LinearSolver;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sparse.md")]
+struct Manual;
