@@ -27,10 +27,6 @@ pub(crate) trait Spread: Debug + Send + Sync + RefUnwindSafe {
 
 /// What a fit keeps, from which its [`Spread`] is found when first needed.
 #[derive(Clone, Debug)]
-#[cfg_attr(
-    feature = "sparse",
-    expect(clippy::large_enum_variant, reason = "small fits allocate nothing")
-)]
 pub(super) enum Basis {
     Dense(Box<Curvature>),
     #[cfg(feature = "sparse")]
