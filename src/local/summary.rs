@@ -16,6 +16,9 @@ pub(crate) enum Form {
     Exact,
 }
 
+/// Summaries of up to this many entries need no allocation.
+const INLINE: usize = 36;
+
 /// Any number of rows of [J f], in memory that depends only on the number of columns. Summaries of
 /// different rows merge.
 #[derive(Clone, Debug)]
@@ -23,7 +26,7 @@ pub(crate) struct Summary {
     pub form: Form,
     pub width: usize,
     /// A square matrix by rows, or the pairs of [`Form::Exact`].
-    pub entries: SmallVec<[f64; 49]>,
+    pub entries: SmallVec<[f64; INLINE]>,
     /// The sum of the loss, if there is one.
     pub loss: Option<f64>,
 }
@@ -43,7 +46,10 @@ impl Summary {
         if self.entries.len() == length {
             self.entries.fill(0.0);
         } else {
-            self.entries = SmallVec::from_elem(0.0, length);
+            self.entries = match length {
+                ..=INLINE => SmallVec::from_buf_and_len([0.0; INLINE], length),
+                _ => vec![0.0; length].into(),
+            };
         }
     }
 

@@ -126,26 +126,12 @@ impl Weights<'_> {
                     nalgebra::DMatrixViewMut::from_slice(stored.entries_mut(), rows, width);
                 factor.solve_lower_triangular_unchecked_mut(&mut view);
             }
-            _ => return Stored::collect(&Weighted(&stored, self)),
+            _ => (0..rows).for_each(|i| {
+                let factor = self.of_row(i).sqrt();
+                (0..width).for_each(|j| stored.entries_mut()[j * rows + i] *= factor);
+            }),
         }
         stored
-    }
-}
-
-struct Weighted<'a>(&'a Stored, &'a Weights<'a>);
-
-impl Rows for Weighted<'_> {
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn width(&self) -> usize {
-        self.0.width()
-    }
-
-    fn fill(&self, start: usize, block: &mut Block) {
-        self.0.fill(start, block);
-        self.1.apply(start, block, self.width());
     }
 }
 

@@ -28,24 +28,26 @@ conversions! {
     &Number<T> => |value| value.0;
 }
 
-/// Implements an operator for each kind of left side. `$apply` takes two numbers.
+/// Implements an operator for each kind of left side. A call would cost more than the arithmetic,
+/// so optimised builds always inline it.
 macro_rules! operator {
-    ($trait:ident $method:ident $apply:expr) => {
-        operator!($trait $method $apply; [R: Into<Number<T>>] Number<T>, R);
-        operator!($trait $method $apply; [R: Into<Number<T>>] &Number<T>, R);
-        operator!($trait $method $apply; [] f64, Number<T>);
-        operator!($trait $method $apply; [] f64, &Number<T>);
-        operator!($trait $method $apply; [] &f64, Number<T>);
-        operator!($trait $method $apply; [] &f64, &Number<T>);
+    ($trait:ident $method:ident |$a:ident, $b:ident| $apply:expr) => {
+        operator!($trait $method |$a, $b| $apply; [R: Into<Number<T>>] Number<T>, R);
+        operator!($trait $method |$a, $b| $apply; [R: Into<Number<T>>] &Number<T>, R);
+        operator!($trait $method |$a, $b| $apply; [] f64, Number<T>);
+        operator!($trait $method |$a, $b| $apply; [] f64, &Number<T>);
+        operator!($trait $method |$a, $b| $apply; [] &f64, Number<T>);
+        operator!($trait $method |$a, $b| $apply; [] &f64, &Number<T>);
     };
-    ($trait:ident $method:ident $apply:expr; [$($generics:tt)*] $left:ty, $right:ty) => {
+    ($trait:ident $method:ident |$a:ident, $b:ident| $apply:expr; [$($generics:tt)*] $left:ty, $right:ty) => {
         impl<T: Arithmetic, $($generics)*> $trait<$right> for $left {
             type Output = Number<T>;
 
-            #[inline]
+            #[cfg_attr(debug_assertions, inline)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, right: $right) -> Number<T> {
-                let apply: fn(Number<T>, Number<T>) -> Number<T> = $apply;
-                apply(self.into(), right.into())
+                let ($a, $b): (Number<T>, Number<T>) = (self.into(), right.into());
+                $apply
             }
         }
     };
@@ -71,7 +73,7 @@ arithmetic! {
     Div div DivAssign div_assign;
     Rem rem RemAssign rem_assign;
 }
-operator!(Pow pow Number::pow);
+operator!(Pow pow |a, b| a.pow(b));
 
 impl<T: Arithmetic> Neg for Number<T> {
     type Output = Self;

@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 
 use num_dual::DualNum;
-use smallvec::SmallVec;
 
 use super::function::{Function, Output, Table};
 use crate::error::Error;
@@ -65,13 +64,18 @@ impl Sweep<'_> {
         for residual in residuals {
             let end = (rows + 1) * width;
             if table.entries.len() < end {
-                table.entries.resize((2 * end).max(64), 0.0);
+                table.entries.resize((2 * end).max(32 * width), 0.0);
             }
             let row = &mut table.entries[end - width..end];
             if count == N {
                 row[first..first + N].copy_from_slice(&residual.derivatives());
             } else {
-                row[first..first + count].copy_from_slice(&residual.derivatives()[..count]);
+                // A loop of known length, where a copy would be a call.
+                for (k, derivative) in residual.derivatives().into_iter().enumerate() {
+                    if k < count {
+                        row[first + k] = derivative;
+                    }
+                }
             }
             row[width - 1] = residual.re();
             rows += 1;
@@ -80,7 +84,7 @@ impl Sweep<'_> {
             Error::check_count("residuals in a later call", rows, table.rows)?;
         }
         table.rows = rows;
-        table.entries.truncate(rows * width);
+
         Ok(())
     }
 }
@@ -221,8 +225,15 @@ fn linearize_generic<const N: usize>(
     params: &[f64],
     table: &mut Table,
 ) -> Result<(), Error> {
-    let mut point = SmallVec::<[Dual<N>; N]>::from_elem(Dual::default(), params.len());
-    sweeps(plan, params, &mut point, table, |point, sweep| {
+    let (mut few, mut many) = ([Dual::<N>::default(); N], Vec::new());
+    let point = if params.len() <= N {
+        &mut few[..params.len()]
+    } else {
+        many.resize(params.len(), Dual::default());
+        &mut many[..]
+    };
+    buffer.reserve(32);
+    sweeps(plan, params, point, table, |point, sweep| {
         buffer.clear();
         residuals.residuals(point, buffer);
         sweep.absorb(buffer.iter().copied())

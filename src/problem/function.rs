@@ -60,7 +60,8 @@ pub(super) trait Function {
     fn reset(&mut self) {}
 }
 
-/// Rows held in memory, one after the other, as a function produces them.
+/// Rows held in memory, one after the other, as a function produces them. There may be spare room
+/// after the last.
 #[derive(Default)]
 pub(super) struct Table {
     pub entries: Vec<f64>,
@@ -81,7 +82,7 @@ impl Table {
     }
 
     pub(super) fn column(&self, j: usize) -> Vec<f64> {
-        self.entries.iter().skip(j).step_by(self.width).copied().collect()
+        self.entries.iter().skip(j).step_by(self.width).take(self.rows).copied().collect()
     }
 
     pub(super) fn set_column(&mut self, j: usize, values: &[f64]) {

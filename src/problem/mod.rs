@@ -11,7 +11,7 @@ pub use automatic::Residuals;
 pub use function::Output;
 
 use crate::error::Error;
-use crate::local::{Plan, Short, Source};
+use crate::local::{Plan, Short, Source, short};
 use crate::number::Dual;
 use crate::setup::{Kind, Setup, Shape};
 use function::Function;
@@ -136,6 +136,6 @@ impl Kind for ResidualFunction<'_> {
     }
 
     fn linear(&self, plan: &Plan) -> Short<bool> {
-        Short::from_elem(false, plan.free.len())
+        short(plan.free.len(), |_| false)
     }
 }

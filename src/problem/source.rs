@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::function::{Function, Table};
 use crate::error::Error;
 use crate::local::dense::norm;
-use crate::local::{Detail, Differences, Plan, Rows, Short, Source};
+use crate::local::{Detail, Differences, Plan, Rows, Short, Source, short};
 
 pub(super) struct FunctionSource<'a, 'b> {
     function: &'a RefCell<Box<dyn Function + 'b>>,
@@ -81,11 +81,10 @@ fn repair(function: &mut dyn Function, plan: &Plan, params: &[f64], table: &mut 
 impl Source for FunctionSource<'_, '_> {
     fn at(&mut self, plan: &Plan, params: &[f64], detail: Detail) -> Result<&dyn Rows, Error> {
         if !self.free.iter().eq(&plan.free) {
-            (self.free, self.detail) = (plan.free.clone(), None);
+            (self.free, self.detail) = (Short::from_slice(&plan.free), None);
         }
-        if *self.params != *params {
-            self.params.resize(params.len(), 0.0);
-            self.params.copy_from_slice(params);
+        if !self.params.iter().eq(params) {
+            self.params = short(params.len(), |j| params.get(j).copied().unwrap_or(0.0));
             (self.has_values, self.detail) = (false, None);
         }
         match self.compute(plan, params, detail) {

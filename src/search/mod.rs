@@ -27,6 +27,9 @@ use crate::solver::{Descent, Method, Settings, Task};
 const BATCH: usize = 24;
 /// The most draws that a model with a frequency gets in one stage.
 const MOST_DRAWS: usize = 24_000;
+/// The search ends after this much work, a few seconds' worth, which only models of dozens of
+/// parameters reach. Unlike a clock, it gives the same result every time.
+const MOST_WORK: usize = 20_000_000;
 /// The most candidates that descend all the way.
 const FINALISTS: usize = 6;
 
@@ -62,6 +65,8 @@ pub(crate) struct Landscape<'a> {
     all_linear: Short<bool>,
     nonlinear: Short<usize>,
     pub evaluations: usize,
+    /// The multiplications that descents have spent on each row, roughly.
+    work: usize,
 }
 
 impl<'a> Landscape<'a> {
@@ -90,6 +95,7 @@ impl<'a> Landscape<'a> {
             linear_plan: Plan { free, ..task.plan.clone() },
             nonlinear: having(false),
             evaluations: 0,
+            work: 0,
         }
     }
 
@@ -134,6 +140,7 @@ impl<'a> Landscape<'a> {
         let mut passes = InMemory::new(self.source, self.task.plan, self.weights, self.loss);
         let descent = Task { settings, ..self.task }.descend(&mut passes, start, None)?;
         self.evaluations += descent.evaluations;
+        self.work += descent.evaluations * self.task.plan.free.len().pow(2);
         Some(descent)
     }
 }
@@ -144,8 +151,8 @@ pub(crate) struct Explorer<'a, 'b> {
     guide: &'b mut dyn Guide,
     ranges: &'b Ranges,
     rng: Rng,
-    /// Where each batch's best ended, and the cost there.
-    pool: Vec<(f64, Short<f64>)>,
+    /// Where each batch's best ended.
+    pool: Vec<Descent>,
     /// The last candidate at which the cost was undefined.
     pub undefined: Short<f64>,
 }
@@ -194,7 +201,10 @@ impl<'a, 'b> Explorer<'a, 'b> {
     }
 
     fn best(&self) -> Option<(f64, Short<f64>)> {
-        self.pool.iter().min_by(|a, b| a.0.total_cmp(&b.0)).cloned()
+        self.pool
+            .iter()
+            .min_by(|a, b| a.cost.total_cmp(&b.cost))
+            .map(|best| (best.cost, best.params.clone()))
     }
 
     /// Goes round the parameters until two rounds bring nothing.
@@ -229,9 +239,8 @@ impl<'a, 'b> Explorer<'a, 'b> {
     /// Draws the parameters `part` of `base` anew `draws` times, and descends from the best.
     fn play(&mut self, base: &[f64], part: &[usize], draws: usize) {
         let Task { plan, settings, .. } = self.landscape.task;
-        if settings.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-            && !self.pool.is_empty()
-        {
+        let is_late = settings.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        if (is_late || self.landscape.work > MOST_WORK) && !self.pool.is_empty() {
             return;
         }
         let mut best = (f64::INFINITY, Short::new());
@@ -251,32 +260,34 @@ impl<'a, 'b> Explorer<'a, 'b> {
         if best.0 < f64::INFINITY
             && let Some(descent) = self.landscape.descend(&best.1, 20, 1e-4)
         {
-            self.pool.push((descent.cost, descent.params));
+            self.pool.push(descent);
         }
     }
 
     /// Lets the best distinct points of the pool descend all the way.
     fn finalists(&mut self) -> Vec<Descent> {
         let mut pool = std::mem::take(&mut self.pool);
-        pool.sort_by(|a, b| a.0.total_cmp(&b.0));
+        pool.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         let nonlinear = self.landscape.nonlinear.clone();
-        let mut starts: Vec<&(f64, Short<f64>)> = Vec::new();
+        let mut starts: Vec<&Descent> = Vec::new();
         let mut finalists: Vec<Descent> = Vec::new();
         for entry in &pool {
-            let is_like = |other: &&(f64, Short<f64>)| {
-                let is_near =
-                    |&j: &usize| (entry.1[j] - other.1[j]).abs() <= 0.05 * other.1[j].abs();
-                entry.0 <= 1.01 * other.0 && nonlinear.iter().all(is_near)
+            let is_like = |other: &&Descent| {
+                let is_near = |&j: &usize| {
+                    (entry.params[j] - other.params[j]).abs() <= 0.05 * other.params[j].abs()
+                };
+                entry.cost <= 1.01 * other.cost && nonlinear.iter().all(is_near)
             };
             let has_minimum = finalists.iter().any(|descent| descent.termination.is_converged());
-            if starts.len() >= FINALISTS
-                || (has_minimum && starts.len() >= 3 && entry.0 > 2.0 * pool[0].0)
+            if starts.len() >= if self.landscape.work > MOST_WORK { 1 } else { FINALISTS }
+                || (has_minimum && starts.len() >= 3 && entry.cost > 2.0 * pool[0].cost)
             {
                 break;
             }
             if !starts.iter().any(is_like) {
                 starts.push(entry);
-                finalists.extend(self.landscape.descend(&entry.1, 200, 0.0));
+                let rest = self.landscape.descend(&entry.params, 200, 0.0);
+                finalists.extend(rest.map(|rest| rest.after(entry.iterations)));
             }
         }
         finalists

@@ -33,10 +33,9 @@ impl Job<'_, '_> {
             return Ok((self.search(None, None)?, Search::FoundStart));
         }
         let start = self.start();
-        let continued = self.head_start(&start).and_then(|head| {
-            let descent = self.descend(&head.params, None)?;
-            Some(Descent { iterations: descent.iterations + head.iterations, ..descent })
-        });
+        let continued = self
+            .head_start(&start)
+            .and_then(|head| Some(self.descend(&head.params, None)?.after(head.iterations)));
         let own = match continued.or_else(|| self.descend(&start, None)) {
             Some(descent) => Some(self.like_start(descent)),
             None => match self.explain(&start) {
@@ -236,8 +235,7 @@ impl Job<'_, '_> {
                 _ => {}
             }
             let Some(descent) = self.descend(&candidate.params, loss) else { continue };
-            let descent =
-                Descent { iterations: descent.iterations + candidate.iterations, ..descent };
+            let descent = descent.after(candidate.iterations);
             let is_better = best.as_ref().is_none_or(|best| {
                 match (best.termination.is_converged(), descent.termination.is_converged()) {
                     (false, true) => !self.is_significantly_lower(best, &descent),

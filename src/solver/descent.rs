@@ -29,8 +29,8 @@ impl<O: Objective> Solver<'_, O> {
         mut observer: Observer,
     ) -> Ending {
         let mut region = Region::<O>::new(&self.objective, self.settings.method);
-        let mut progress = Progress::new(self.current.cost);
         let start = self.current.params.clone();
+        let mut progress = Progress::new(&start, self.current.cost);
         let last_evaluation =
             self.evaluations.saturating_add(budget.saturating_mul(8)).saturating_add(100);
         let last_iteration = self.iterations.saturating_add(budget);
@@ -54,6 +54,9 @@ impl<O: Objective> Solver<'_, O> {
             self.was_regular |= frozen.is_none()
                 && region.full.is_some_and(|full| !full.rank_deficient)
                 && !region.held.contains(&true);
+            if self.settings.is_cautious && self.iterations == 0 && region.rejections == 0 {
+                region.start_small(&self.current);
+            }
             let proposal = region.propose(&mut self.objective, &mut self.current, self.bounds);
             if let Some(full) = region.full.filter(|_| is_new)
                 && let Some(termination) =
@@ -65,7 +68,7 @@ impl<O: Objective> Solver<'_, O> {
             let is_worth_trying =
                 |proposal: &Proposal| proposal.reduction > least && !progress.is_creeping();
             let Some(proposal) = proposal.filter(is_worth_trying) else {
-                let passed = progress.test_stalled(&self.current, &start, &region);
+                let passed = progress.test_stalled(&self.current, &region);
                 return self.finish(&mut region, &progress, frozen, passed, is_linear);
             };
             // A step that only mends the rounding of the one before is not a new iteration.

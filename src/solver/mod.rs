@@ -62,6 +62,8 @@ pub(crate) struct Settings {
     pub least_decrease: f64,
     /// Whether a doubtful end is examined. If not, it counts as a stall.
     pub probes: bool,
+    /// Whether to begin with a small step rather than the undamped one.
+    pub is_cautious: bool,
 }
 
 impl Settings {
@@ -82,6 +84,7 @@ impl Default for Settings {
             deadline: None,
             least_decrease: 0.0,
             probes: true,
+            is_cautious: false,
         }
     }
 }

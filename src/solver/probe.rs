@@ -96,6 +96,7 @@ impl<O: Objective> Solver<'_, O> {
         let has_run_off = |j: usize| {
             was_regular && start[j] != 0.0 && anchor.params[j].abs() > 1e4 * start[j].abs()
         };
+        let mut has_effect = anchor.norms.iter().any(|&norm| norm > 0.0);
         let mut suspects = doubt.suspects.clone();
         suspects.sort_by_key(|&j| !has_run_off(j));
         for &j in suspects.iter().take(SUSPECTS) {
@@ -131,6 +132,7 @@ impl<O: Objective> Solver<'_, O> {
                     return None;
                 }
             }
+            has_effect |= sides.contains(&Side::Higher);
             self.has_weak_direction |= sides.contains(&Side::Flat);
             if (has_run_off(j) || (is_stalled && sides[0] == Side::Higher))
                 && sides[1] == Side::Flat
@@ -147,11 +149,22 @@ impl<O: Objective> Solver<'_, O> {
                 [Side::Higher, Side::Higher] if others_converged => {
                     return plateau.or(Some(Termination::Singular));
                 }
+                // It had an effect once, and no amplitude at a bound of zero has taken that away.
+                [Side::Flat, Side::Flat]
+                    if has_vanished && was_regular && !self.bounds.touches(&anchor.params) =>
+                {
+                    plateau = Some(Termination::Plateau { parameter: j });
+                }
                 [Side::Higher, Side::Flat] | [Side::Flat, Side::Higher] if has_vanished => {
                     plateau = Some(Termination::Plateau { parameter: j });
                 }
                 _ => {}
             }
+        }
+        if !self.bounds.touches(&anchor.params) && !has_effect {
+            plateau = plateau.or(Some(Termination::Plateau {
+                parameter: suspects.first().copied().unwrap_or(0),
+            }));
         }
         let singular = doubt.is_stationary.then_some(Termination::Singular);
         plateau.or(doubt.passed).or(singular).or(Some(Termination::Stalled))

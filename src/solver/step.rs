@@ -8,6 +8,10 @@ use crate::local::{LocalModel, Objective, Size, Solution, System};
 /// A step may overshoot the radius by this factor, which saves factorisations.
 const SLACK: f64 = 1.2;
 
+/// After a failed first step, the radius is this share of a sensible one. Starting small and
+/// doubling finds the start's own basin most often.
+const CAUTION: f64 = 0.05;
+
 /// Where solves are dear, the damping counts as none once it is down to the least, which is still
 /// enough to factorise a problem with gauge freedom. A step that fails with hardly any is tried
 /// again with enough to be felt.
@@ -258,6 +262,11 @@ impl<O: Objective> Region<O> {
         self.length(&at.params).max(at.cost.sqrt())
     }
 
+    /// Skips the undamped first step.
+    pub(super) fn start_small(&mut self, at: &Point<O>) {
+        self.radius = CAUTION * self.sensible_length(at);
+    }
+
     /// Whether this is the first step and longer than is sensible. It is tried all the same, so that
     /// a linear problem ends in one step, but it may cross a pole and still lower the cost.
     /// So it is accepted only if the Jacobian has hardly changed.
@@ -296,9 +305,7 @@ impl<O: Objective> Region<O> {
             // the radius is wrong by orders of magnitude, so it then falls faster and faster.
             let share = (2.0 - gain_ratio.min(0.0)).recip().max(0.25);
             let haste = 0.1f64.powi(self.rejections.saturating_sub(2).min(40) as i32);
-            // After a failed first step, starting small and doubling finds the start's own basin
-            // most often.
-            let caution = if self.radius == f64::INFINITY { 0.05 } else { 1.0 };
+            let caution = if self.radius == f64::INFINITY { CAUTION } else { 1.0 };
             self.radius = (share * haste * proposal.length).min(caution * self.sensible_length(at));
         }
     }

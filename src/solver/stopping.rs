@@ -8,6 +8,9 @@ use crate::local::{LocalModel, Objective, Solution};
 /// The steps over which a descent must gain a thousandth of the cost.
 const STRETCH: usize = 100;
 
+/// Below this a cost is about to underflow.
+const UNDERFLOW: f64 = 1e-290;
+
 /// How a descent ended.
 pub(super) enum Ending {
     Final(Termination),
@@ -49,7 +52,8 @@ pub(super) fn columns_agree<O: Objective>(one: &Point<O>, other: &Point<O>, shar
 }
 
 /// Watches the undamped steps of one descent shrink.
-pub(super) struct Progress {
+pub(super) struct Progress<'a> {
+    start: &'a [f64],
     first_cost: f64,
     /// The reduction predicted at the previous point, and the least at any.
     previous: f64,
@@ -65,10 +69,11 @@ pub(super) struct Progress {
     is_creeping: bool,
 }
 
-impl Progress {
+impl<'a> Progress<'a> {
     #[inline]
-    pub(super) fn new(first_cost: f64) -> Self {
+    pub(super) fn new(start: &'a [f64], first_cost: f64) -> Self {
         Self {
+            start,
             first_cost,
             previous: 0.0,
             least: f64::INFINITY,
@@ -116,7 +121,7 @@ impl Progress {
         self.idle = if reduction < 0.8 * self.least { 0 } else { self.idle + 1 };
         self.least = self.least.min(reduction);
 
-        if reduction <= 4.0 * noise * noise || at.cost == 0.0 {
+        if reduction <= 4.0 * noise * noise || at.cost < UNDERFLOW {
             return Some(Termination::RoundingLevel);
         }
         if reduction > 1e-10 * at.cost {
@@ -147,13 +152,12 @@ impl Progress {
     pub(super) fn test_stalled<O: Objective>(
         &self,
         at: &Point<O>,
-        start: &[f64],
         region: &Region<O>,
     ) -> Option<Termination> {
         let reduction = region.full?.slope;
         let is_small = |(d, b): (&f64, &f64)| d.abs() <= 1e-9 * b.abs();
         let at_root = at.cost <= 1e-24 * self.first_cost
-            && at.cost.sqrt() <= 1e3 * rounding_error_for(at, start);
+            && at.cost.sqrt() <= 1e3 * rounding_error_for(at, self.start);
         let converged = reduction <= 1e-10 * at.cost
             || reduction.sqrt() <= 100.0 * rounding_error(at)
             || region.full_step.iter().zip(at.params.iter()).all(is_small)
@@ -177,6 +181,16 @@ impl Progress {
             !region.held[j] && (passed.is_none() || unsettled || (rank_deficient && step == 0.0))
         };
         let count = at.params.len();
+        if at.cost < UNDERFLOW {
+            // Rounding ends the approach to a root long before this, unless it is at zero or infinity.
+            let is_leaving = |&j: &usize| {
+                region.full_step[j] / at.params[j] > 1e-4
+                    && at.params[j].abs() > self.start[j].abs()
+            };
+            let plateau =
+                (0..count).find(is_leaving).map(|parameter| Termination::Plateau { parameter });
+            return Ending::Final(plateau.unwrap_or(Termination::RoundingLevel));
+        }
         if let Some(termination) = passed {
             // S cannot fall below zero, and a quadratic has no saddles.
             let is_zero =

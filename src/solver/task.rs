@@ -1,7 +1,7 @@
 //! Runs the loop on a dense problem.
 
 use super::linear::solve_linear;
-use super::{Bounds, Iteration, Observer, Settings, Solver};
+use super::{Bounds, Iteration, Method, Observer, Settings, Solver};
 use crate::error::Termination;
 use crate::local::dense::{Curvature, Dense};
 use crate::local::{Passes, Plan, Short, Size, with_size};
@@ -20,6 +20,13 @@ pub(crate) struct Descent {
     pub evaluations: usize,
     /// Boxed, since a descent is handed on often.
     pub curvature: Box<Curvature>,
+}
+
+impl Descent {
+    /// Counts the steps of the descent that led to this one's start.
+    pub(crate) fn after(self, iterations: usize) -> Self {
+        Self { iterations: self.iterations + iterations, ..self }
+    }
 }
 
 /// What to minimise over, and how.
@@ -54,16 +61,18 @@ impl Task<'_> {
             with_size!(free.len(), size => task.descend_in(size, passes, &free, observer))
         };
         let mut descent = run(self)?;
-        // Solving for amplitudes lets two terms merge, with huge amplitudes of opposite sign, where
-        // damping them does not. The second way is often open where the first is not.
-        let is_lost = matches!(
-            descent.termination,
-            Termination::Stalled | Termination::Plateau { .. } | Termination::Runaway
-        );
-        if (is_lost || descent.termination == Termination::Singular)
-            && self.settings.probes
-            && self.linear.contains(&true)
-            && let Some(second) = run(Self { linear: &[], ..self })
+        // Solving for amplitudes lets two terms merge, with huge amplitudes of opposite sign, and a
+        // full first step may leave the start's basin. A damped way is often open where that is not.
+        let eliminates = self.linear.contains(&true);
+        let is_lost = match descent.termination {
+            Termination::Stalled | Termination::Plateau { .. } | Termination::Runaway => true,
+            termination => eliminates && termination == Termination::Singular,
+        };
+        let settings = Settings { is_cautious: true, ..self.settings };
+        if is_lost
+            && settings.probes
+            && settings.method != Method::PureGaussNewton
+            && let Some(second) = run(Self { linear: &[], settings, ..self })
         {
             let evaluations = descent.evaluations + second.evaluations;
             if second.cost < (1.0 - 1e-9) * descent.cost

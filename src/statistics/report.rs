@@ -93,6 +93,7 @@ impl Fit {
         let (rss, dof) = (rounded(self.rss(), None, 6), plural(self.dof(), "degree", "degrees"));
         write!(f, "S = {rss} on {dof} of freedom")?;
         match self.reduced_chi_square() {
+            Some(_) if self.loss().is_some() => {}
             Some(chi) if self.observations.is_weighted => {
                 write!(f, ", reduced chi-square {}", rounded(chi, None, 4))?
             }

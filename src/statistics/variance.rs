@@ -33,7 +33,8 @@ pub(crate) struct Influence {
 impl Influence {
     pub(crate) fn new(robust: Robust, residuals: &[f64]) -> Self {
         let mut total = Self::default();
-        for (r, (psi, slope)) in residuals.iter().zip(robust.influence(residuals)) {
+        let influence = residuals.chunks(4096).flat_map(|chunk| robust.influence(chunk));
+        for (r, (psi, slope)) in residuals.iter().zip(influence) {
             total.merge(Self {
                 count: 1.0,
                 rss: r * r,

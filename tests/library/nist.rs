@@ -89,6 +89,17 @@ fn every_method_reaches_them_from_nearby() {
 }
 
 #[test]
+fn the_textbooks_step_fails_from_afar_but_claims_no_plateau() {
+    for set in &NONLINEAR {
+        let fit =
+            Problem::generic(set).start(set.starts[0]).method(Method::PureGaussNewton).solve();
+        if let Ok(fit) = fit {
+            assert_eq!(fit.rank(), set.certified.len(), "{}\n{fit}", set.name);
+        }
+    }
+}
+
+#[test]
 fn finite_differences_reach_six_digits() {
     for set in &NONLINEAR {
         let values = |b: &[f64]| {

@@ -134,6 +134,10 @@ fn a_plateau_or_a_run_to_infinity_is_no_convergence() {
         );
     }
     assert!(Problem::new(|[b]| [1.0 / b + 1.0]).start([1.0]).solve().is_err());
+    // These tend to S = 0, so they end only when it underflows.
+    assert!(Problem::new(|[b]| [(-b).exp()]).solve().is_err());
+    assert!(Problem::new(|[b]| [1.0, 2.0].map(|x| 1.0 / (x + b * b))).solve().is_err());
+    assert!(Problem::new(|[b]| [b * b]).solve().is_ok());
     // A straight line is only the limit of this curve.
     let x = grid(20, 1.0, 5.0);
     let y: Vec<f64> = x.iter().map(|x| x + 0.01 * x * x).collect();

@@ -29,6 +29,8 @@ pub(crate) struct DenseModel<Z: Size> {
     /// Zero for a column of zeros.
     inverse_norms: Z::Vector<f64>,
     pub(super) gradient: Z::Vector<f64>,
+    /// The gradient on scaled columns, which does not underflow where the gradient does.
+    projections: Z::Vector<f64>,
     /// JᵀJ on scaled columns, both triangles.
     gram: Z::Matrix,
     /// The scaled triangle R and then Qᵀf, by columns. Empty after a pass in [`Form::Products`].
@@ -68,6 +70,7 @@ impl<Z: Size> DenseModel<Z> {
             norms: size.filled(0.0),
             inverse_norms: size.filled(0.0),
             gradient: size.filled(0.0),
+            projections: size.filled(0.0),
             gram: size.zeros(),
             root: Vec::new(),
             condition: f64::INFINITY,
@@ -105,6 +108,7 @@ impl<Z: Size> DenseModel<Z> {
             self.norms[j] = square.sqrt();
             self.inverse_norms[j] = self.norms[j] * square.recip();
             self.gradient[j] = entries[j * width + n];
+            self.projections[j] = self.gradient[j] * self.inverse_norms[j];
             for i in 0..=j {
                 let cosine = entries[i * width + j] * self.inverse_norms[i] * self.inverse_norms[j];
                 (self.gram[i * n + j], self.gram[j * n + i]) = (cosine, cosine);
@@ -129,7 +133,8 @@ impl<Z: Size> DenseModel<Z> {
         }
         let column = |j: usize| &self.root[j * n..][..n];
         for j in 0..n {
-            self.gradient[j] = dot(column(j), column(n)) * self.norms[j];
+            self.projections[j] = dot(column(j), column(n));
+            self.gradient[j] = self.projections[j] * self.norms[j];
             for i in 0..=j {
                 let cosine = dot(&column(i)[..=i], column(j));
                 (self.gram[i * n + j], self.gram[j * n + i]) = (cosine, cosine);
@@ -163,7 +168,7 @@ impl<Z: Size> DenseModel<Z> {
         let mut rank_deficient = false;
         let slope = if by_cholesky {
             for j in 0..n {
-                step[j] = if held[j] { 0.0 } else { self.gradient[j] * self.inverse_norms[j] };
+                step[j] = if held[j] { 0.0 } else { self.projections[j] };
             }
             self.cholesky.solve(step)
         } else {
