@@ -11,7 +11,7 @@ fn chunk(index: u32) -> (Vec<f64>, Vec<f64>) {
 fn main() -> Result<(), residua::Error> {
     let decay = Model::new(|x, [a, k, c]| a * (-k * x).exp() + c).names(["a", "k", "c"]);
     let mut passes = 0;
-    let reader = |pass: &mut residua::Pass| {
+    let reader = |pass: &mut residua::chunks::Pass| {
         passes += 1;
         for (x, y) in (0..1000).map(chunk) {
             pass.add(&decay.fit(&x, &y))?;

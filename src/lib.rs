@@ -4,7 +4,7 @@
 //!
 #![doc = include_str!("../docs/guide.md")]
 
-mod chunks;
+pub mod chunks;
 #[cfg(feature = "compare")]
 pub mod compare;
 mod error;
@@ -22,7 +22,6 @@ mod solver;
 pub mod sparse;
 mod statistics;
 
-pub use chunks::{Chunks, Pass};
 pub use error::{BestPoint, Error, FormulaError, Input, Termination};
 pub use formula::{Formula, ResolvedFormula};
 pub use kernel::Expr;
@@ -30,8 +29,8 @@ pub use linear::{Design, Linear};
 pub use local::Loss;
 pub use model::{Model, ModelData};
 pub use number::{Condition, Dual, Number, select};
-pub use problem::{Output, Problem, ResidualFunction, Residuals};
-pub use setup::{Column, Matrix, Predictors, Request, Setup, Summary, solve_each};
+pub use problem::{IntoResiduals, Problem, ResidualFunction, Residuals};
+pub use setup::{Column, Kind, Predictors, Setup, SquareMatrix, solve_each};
 pub use solver::{Iteration, Method};
 pub use statistics::{Estimate, Fit, Parameter, Search, Status};
 

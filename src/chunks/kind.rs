@@ -8,7 +8,7 @@ use crate::kernel::{Graph, NodeId};
 use crate::local::{Detail, Plan, Rows, Short, Source, Weights};
 use crate::model::Model;
 use crate::setup::{
-    Answer, Census, Columns, Curve, Kind, Question, Remote, Request, Shape, Summary, mismatch,
+    Answer, Census, Columns, Curve, Question, Remote, Request, Shape, Summary, Supplier, mismatch,
 };
 use crate::statistics::Names;
 
@@ -72,7 +72,7 @@ impl<'a> Chunks<'a> {
     }
 }
 
-impl Kind for Chunks<'_> {
+impl Supplier for Chunks<'_> {
     fn parameter_count(&self) -> usize {
         self.parameters
     }

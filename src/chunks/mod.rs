@@ -1,13 +1,15 @@
-//! Fits to data that do not fit in memory, or are elsewhere.
+//! Fits to data that do not fit in memory, or are elsewhere. Start at [`Pass`].
 
 mod kind;
 
 pub use kind::Chunks;
 
+pub use crate::setup::{Request, Summary};
+
 use crate::error::Error;
 use crate::linear::Linear;
 use crate::model::Model;
-use crate::setup::{Answer, Kind, Question, Request, Setup, Summary};
+use crate::setup::{Answer, Kind, Question, Setup};
 
 /// What a reader of chunks returns. Its own errors, such as those of a file, pass through `?`.
 type Reading = Result<(), Box<dyn std::error::Error + Send + Sync>>;
@@ -51,7 +53,6 @@ impl Pass {
 
     /// Adds a chunk: `model.fit(&x, &y)` or a [`Linear`], with its `sigma` or `weights` if it has
     /// any. An error counts its row from the start of the whole data.
-    #[expect(private_bounds, reason = "the kinds are the crate's own")]
     pub fn add<K: Kind>(&mut self, chunk: &Setup<'_, K>) -> Result<(), Error> {
         let summary = chunk.summarize(&self.request).map_err(|mut error| {
             if let Error::InvalidValue { row, .. } | Error::NotFiniteAtStart { row, .. } =
@@ -81,7 +82,7 @@ impl Model {
     /// Sets up a fit to data that are read a chunk at a time: see [`Pass`].
     ///
     /// The result is that of the same rows in memory. Weights are given with each chunk, a loss
-    /// needs a [`loss_scale`](Setup::loss_scale), and the search sees a sample of 4,096 rows.
+    /// needs a [`loss_scale`](Setup::loss_scale), and the search sees a sample that the first pass draws.
     pub fn fit_chunks<'a>(
         &'a self,
         reader: impl FnMut(&mut Pass) -> Reading + 'a,

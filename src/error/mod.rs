@@ -211,21 +211,19 @@ impl Error {
         Ok(())
     }
 
-    /// Checks values that begin at `first_row` of an input.
     #[inline]
     pub(crate) fn check_values(
         input: Input,
         values: &[f64],
-        first_row: usize,
+
         is_valid: impl Fn(f64) -> bool,
     ) -> Result<(), Self> {
         // Without an early exit the test vectorises.
         if values.iter().fold(true, |valid, &value| valid & is_valid(value)) {
             return Ok(());
         }
-        let index = values.iter().take_while(|&&value| is_valid(value)).count();
-        let (row, value) = (first_row + index, values[index]);
-        Err(Self::InvalidValue { input, row, value })
+        let row = values.iter().take_while(|&&value| is_valid(value)).count();
+        Err(Self::InvalidValue { input, row, value: values[row] })
     }
 
     pub(crate) fn option(option: &'static str, reason: impl Into<String>) -> Self {

@@ -80,7 +80,8 @@ impl fmt::Display for Termination {
     }
 }
 
-/// The best point that a fit reached without converging.
+/// The best point that a fit reached without converging. For the pure Gauss-Newton method, which may
+/// go uphill, it is the last.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct BestPoint {

@@ -99,8 +99,19 @@ impl Graph {
         for (j, variable) in variables.iter().enumerate() {
             column[variable.index()] = Some(j);
         }
+        // The side of a choice that is not taken may be NaN, and its zero adjoint must stay zero.
+        let is_choice = |(_, node)| {
+            matches!(node, Node::Select(..) | Node::Binary(Binary::Min | Binary::Max, ..))
+        };
+        let has_choices = self.up_to(output).any(is_choice);
         let mut active: Vec<Option<Active>> = Vec::with_capacity(output.index() + 1);
         for (id, node) in self.up_to(output) {
+            let node = match node {
+                Node::Binary(Binary::Mul, a, b) if has_choices && self.is_varying(a) => {
+                    Node::Binary(Binary::Chain, a, b)
+                }
+                node => node,
+            };
             let depends = node.operands().any(|a| active[a.index()].is_some());
             let varying = self.is_varying(id);
             let moves = depends || column[id.index()].is_some();

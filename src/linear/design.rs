@@ -5,7 +5,8 @@ use nalgebra::{Dim, RawStorage};
 use crate::error::{Error, Input};
 use crate::kernel::Block;
 use crate::local::{Detail, Plan, Rows, Short, Source, Stored};
-use crate::setup::{Kind, Shape, Strided};
+use crate::setup::{Shape, Strided, Supplier};
+use crate::statistics::{Band, Estimate, Fit};
 
 /// A design matrix with its observations: the kind of [`Setup`](crate::Setup) that a
 /// [`Linear`](super::Linear) is.
@@ -49,9 +50,20 @@ impl Design<'_> {
         let rows = DesignRows { design: self, y: None, params: params.into(), free: Short::new() };
         Ok(Stored::collect(&rows).into_entries())
     }
+
+    pub(super) fn band(&self, fit: &Fit, band: Band, level: f64) -> Result<Vec<Estimate>, Error> {
+        let (fitted, columns) = (self.product(fit.params())?, self.shape.1);
+        fit.band(band, fitted.len(), level, |range| {
+            let mut rows = Stored::default();
+            rows.reshape(range.len(), columns + 1);
+            (0..columns).for_each(|j| self.read(j, range.start, rows.column_mut(j)));
+            rows.column_mut(columns).copy_from_slice(&fitted[range]);
+            Ok(rows)
+        })
+    }
 }
 
-impl Kind for Design<'_> {
+impl Supplier for Design<'_> {
     fn parameter_count(&self) -> usize {
         self.shape.1
     }
@@ -70,7 +82,7 @@ impl Kind for Design<'_> {
         let mut column = vec![0.0; self.shape.0];
         (0..self.shape.1).try_for_each(|j| {
             self.read(j, 0, &mut column);
-            Error::check_values(Input::Design(j), &column, 0, f64::is_finite)
+            Error::check_values(Input::Design(j), &column, f64::is_finite)
         })
     }
 

@@ -7,9 +7,9 @@ use nalgebra::{DMatrix, Dim, RawStorage};
 pub use design::Design;
 
 use crate::error::Error;
-use crate::local::Plan;
+
 use crate::setup::{Column, Setup, Strided};
-use crate::statistics::Fit;
+use crate::statistics::{Band, Estimate, Fit};
 use design::Entries;
 
 /// The linear problem: minimise |y - Xb|². It has the options of [`Setup`], and needs no start.
@@ -64,13 +64,31 @@ impl<'a> Linear<'a> {
         self.kind.product(fit.params())
     }
 
+    /// The fitted value in each row of X, with the interval in which the true one lies. For new
+    /// rows, make a `Linear` of them, with any y.
+    pub fn confidence_band(&self, fit: &Fit, level: f64) -> Result<Vec<Estimate>, Error> {
+        self.kind.band(fit, Band::Confidence, level)
+    }
+
+    /// The same for a new observation in each row. `sigma` is as in
+    /// [`Model::prediction_band`](crate::Model::prediction_band).
+    pub fn prediction_band(
+        &self,
+        fit: &Fit,
+        sigma: Option<&[f64]>,
+        level: f64,
+    ) -> Result<Vec<Estimate>, Error> {
+        self.kind.band(fit, Band::Prediction(sigma), level)
+    }
+
     /// The textbook's (XᵀX)⁻¹Xᵀy, with any weights, computed just as it is written.
     ///
     /// It is here to confirm [`solve`](Setup::solve) against. It loses twice as many digits as X's
     /// condition number has, and ignores bounds, fixed parameters and losses.
     pub fn closed_form(&self) -> Result<Vec<f64>, Error> {
         let count = self.kind.shape.1;
-        let sums = self.products(&Plan::new(count))?;
+        self.check()?;
+        let sums = self.products(&vec![0.0; count])?;
         let gram = DMatrix::from_fn(count, count, |i, j| sums.entry(i.min(j), i.max(j)));
         let moments = DMatrix::from_fn(count, 1, |i, _| -sums.entry(i, count));
         let inverse = gram.clone().cholesky().ok_or(Error::SingularProducts)?.inverse();

@@ -54,7 +54,7 @@ pub(crate) trait Rows: Sync {
     fn fill(&self, start: usize, block: &mut Block);
 }
 
-/// Visits the rows in `range` in blocks that have at least one spare column.
+/// Visits the rows in `range` in blocks that have two spare columns.
 #[inline]
 pub(crate) fn for_each_block(
     rows: &dyn Rows,
@@ -62,7 +62,7 @@ pub(crate) fn for_each_block(
     block: &mut Block,
     mut visit: impl FnMut(usize, &mut Block),
 ) {
-    let columns = rows.registers().max(rows.width() + 1);
+    let columns = rows.registers().max(rows.width() + 2);
     let most = Block::best_rows(columns);
     let mut start = range.start;
     while start < range.end {

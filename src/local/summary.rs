@@ -63,13 +63,13 @@ impl Summary {
     /// the residuals.
     #[inline]
     pub(crate) fn add_block(&mut self, block: &mut Block, weighted: bool, at: &[f64]) {
-        if weighted && self.form != Form::Products {
+        if weighted && self.form == Form::Triangle {
             simd::scale_by_roots(block, self.width);
         }
         match self.form {
             Form::Products => simd::add_products(block, self.width, weighted, &mut self.entries),
             Form::Triangle => simd::fold_into_triangle(block, self.width, &mut self.entries),
-            Form::Exact => simd::add_exact_gradient(block, at, &mut self.entries),
+            Form::Exact => simd::add_exact_gradient(block, at, weighted, &mut self.entries),
         }
     }
 

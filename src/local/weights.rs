@@ -7,6 +7,7 @@ use nalgebra::DMatrix;
 use super::{Rows, Stored};
 use crate::error::{Error, Input};
 use crate::kernel::{Block, simd};
+use crate::number::{Arithmetic, Binary};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Weights<'a> {
@@ -26,7 +27,7 @@ impl Weights<'_> {
         let size = covariance.nrows();
         Error::check_count("columns of the covariance", covariance.ncols(), size)?;
         for (column, values) in covariance.as_slice().chunks(size.max(1)).enumerate() {
-            Error::check_values(Input::Covariance(column), values, 0, f64::is_finite)?;
+            Error::check_values(Input::Covariance(column), values, f64::is_finite)?;
         }
         let asymmetric = |i: usize, j: usize| {
             let scale = covariance[(i, i)].sqrt() * covariance[(j, j)].sqrt();
@@ -53,7 +54,7 @@ impl Weights<'_> {
             Self::Equal => Ok((rows, 0.0)),
             Self::Sigma(sigma) => {
                 Error::check_length(Input::Sigma, sigma.len(), rows)?;
-                Error::check_values(Input::Sigma, sigma, 0, |s| s.is_finite() & (s > 0.0))?;
+                Error::check_values(Input::Sigma, sigma, |s| s.is_finite() & (s > 0.0))?;
                 if sigma.iter().fold(false, |any, &s| any | !(1e-150..=1e150).contains(&s)) {
                     return Err(Error::OutOfRange);
                 }
@@ -61,7 +62,7 @@ impl Weights<'_> {
             }
             Self::Precision(weights) => {
                 Error::check_length(Input::Weights, weights.len(), rows)?;
-                Error::check_values(Input::Weights, weights, 0, |w| w.is_finite() & (w >= 0.0))?;
+                Error::check_values(Input::Weights, weights, |w| w.is_finite() & (w >= 0.0))?;
                 let counted = weights.iter().filter(|&&w| w > 0.0).count();
                 Ok((counted, sum_of_logs(weights)))
             }
@@ -97,13 +98,25 @@ impl Weights<'_> {
         }
     }
 
-    /// Writes the weights of a block of independent rows into a column, if they have any.
+    /// Writes the weights of a block of independent rows into the column after theirs, if they have any.
     #[inline]
     pub(super) fn load(&self, start: usize, block: &mut Block, column: usize) -> bool {
         let rows = start..start + block.rows();
         match self {
             Self::Sigma(sigma) => simd::load_precisions(block, column, &sigma[rows]),
-            Self::Precision(weights) => block.load(column, &weights[rows]),
+            Self::Precision(weights) => {
+                let weights = &weights[rows];
+                block.load(column, weights);
+                if weights.iter().fold(false, |any, &weight| any | (weight == 0.0)) {
+                    // A row that does not count may hold anything, and 0 · ∞ is NaN.
+                    for j in 0..column {
+                        let entries = block.column_mut(j).iter_mut().zip(weights);
+                        entries.for_each(|(entry, &weight)| {
+                            *entry = if weight == 0.0 { 0.0 } else { *entry }
+                        });
+                    }
+                }
+            }
             Self::Equal | Self::Correlated(_) => return false,
         }
         true
@@ -128,7 +141,9 @@ impl Weights<'_> {
             }
             _ => (0..rows).for_each(|i| {
                 let factor = self.of_row(i).sqrt();
-                (0..width).for_each(|j| stored.entries_mut()[j * rows + i] *= factor);
+                for entry in stored.entries_mut().iter_mut().skip(i).step_by(rows) {
+                    *entry = entry.binary(Binary::Chain, factor);
+                }
             }),
         }
         stored

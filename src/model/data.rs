@@ -6,7 +6,7 @@ use super::source::ModelSource;
 use crate::error::{Error, Input};
 use crate::kernel::{Graph, NodeId, simd};
 use crate::local::{Plan, Short, Source};
-use crate::setup::{Columns, Curve, Kind, Setup, Shape};
+use crate::setup::{Columns, Curve, Setup, Shape, Supplier};
 use crate::statistics::{Fit, Names};
 
 /// A model with the data that it is to be fitted to: the kind of [`Setup`] that [`Model::fit`] makes.
@@ -52,7 +52,7 @@ impl Model {
     }
 }
 
-impl Kind for ModelData<'_> {
+impl Supplier for ModelData<'_> {
     fn parameter_count(&self) -> usize {
         self.model.parameters
     }
@@ -61,7 +61,7 @@ impl Kind for ModelData<'_> {
         self.model.compiled()?.check_shape(&self.x, self.y.len())?;
         for (i, column) in self.x.iter().enumerate() {
             if !simd::moments(column, 0.0).0.is_finite() {
-                Error::check_values(Input::Predictor(i), column, 0, f64::is_finite)?;
+                Error::check_values(Input::Predictor(i), column, f64::is_finite)?;
             }
         }
         Ok(Shape { response: Some(self.y), curve: Some(self), remote: None })

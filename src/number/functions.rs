@@ -114,7 +114,8 @@ impl<T: Arithmetic> Number<T> {
     pub fn hypot(self, other: impl Into<Self>) -> Self {
         let (a, b) = (self.abs(), other.into().abs());
         // The squares themselves may overflow.
-        let (large, small) = (a.max(b), a.min(b));
+        let is_first = a.at_least(b);
+        let (large, small) = (super::select(is_first, a, b), super::select(is_first, b, a));
         let length = large * (1.0 + (small / large).powi(2)).sqrt();
         super::select((a + b).greater_than(0.0), length, a + b)
     }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use num_dual::DualNum;
 
-use super::function::{Function, Output, Table};
+use super::function::{Function, IntoResiduals, Table};
 use crate::error::Error;
 use crate::local::Plan;
 use crate::number::Dual;
@@ -128,7 +128,7 @@ impl<F, R, M, const N: usize> OfArray<F, R, M, N> {
     }
 }
 
-impl<F: FnMut([Dual<N>; N]) -> R, R: Output<Dual<N>, M>, M, const N: usize> Function
+impl<F: FnMut([Dual<N>; N]) -> R, R: IntoResiduals<Dual<N>, M>, M, const N: usize> Function
     for OfArray<F, R, M, N>
 {
     fn values(&mut self, params: &[f64], values: &mut Vec<f64>) -> Result<(), Error> {
@@ -167,7 +167,7 @@ impl<F, R, M> OfSlice<F, R, M> {
     }
 }
 
-impl<F: FnMut(&[Dual<8>]) -> R, R: Output<Dual<8>, M>, M> Function for OfSlice<F, R, M> {
+impl<F: FnMut(&[Dual<8>]) -> R, R: IntoResiduals<Dual<8>, M>, M> Function for OfSlice<F, R, M> {
     fn values(&mut self, params: &[f64], values: &mut Vec<f64>) -> Result<(), Error> {
         self.point.clear();
         self.point.extend(params.iter().map(Dual::from));

@@ -15,19 +15,19 @@ use crate::setup::Strided;
     message = "a residual function cannot return `{Self}`",
     note = "return an array, `Vec` or iterator of residuals, such as `[r]` for a single one, or a `Result` of one"
 )]
-pub trait Output<T, Marker> {
+pub trait IntoResiduals<T, Marker> {
     #[doc(hidden)]
     fn into_residuals(self) -> Result<impl Iterator<Item = T>, Error>;
 }
 
-impl<T, I: IntoIterator<Item = T>> Output<T, ()> for I {
+impl<T, I: IntoIterator<Item = T>> IntoResiduals<T, ()> for I {
     #[inline]
     fn into_residuals(self) -> Result<impl Iterator<Item = T>, Error> {
         Ok(self.into_iter())
     }
 }
 
-impl<T, I: IntoIterator<Item = T>, E: Display> Output<T, Error> for Result<I, E> {
+impl<T, I: IntoIterator<Item = T>, E: Display> IntoResiduals<T, Error> for Result<I, E> {
     #[inline]
     fn into_residuals(self) -> Result<impl Iterator<Item = T>, Error> {
         self.map(I::into_iter).map_err(|error| Error::Function(error.to_string()))

@@ -8,12 +8,12 @@ mod source;
 use std::cell::RefCell;
 
 pub use automatic::Residuals;
-pub use function::Output;
+pub use function::IntoResiduals;
 
 use crate::error::Error;
 use crate::local::{Plan, Short, Source, short};
 use crate::number::Dual;
-use crate::setup::{Kind, Setup, Shape};
+use crate::setup::{Setup, Shape, Supplier};
 use function::Function;
 
 /// Any residuals f_i(b), whose sum of squares is to be minimised. It has the options of [`Setup`].
@@ -43,7 +43,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Residuals as a closure that takes an array of the parameters.
-    pub fn new<const N: usize, R: Output<Dual<N>, M> + 'a, M: 'a>(
+    pub fn new<const N: usize, R: IntoResiduals<Dual<N>, M> + 'a, M: 'a>(
         function: impl FnMut([Dual<N>; N]) -> R + 'a,
     ) -> Self {
         Self::from_function(N, automatic::OfArray::new(function))
@@ -61,7 +61,7 @@ impl<'a> Problem<'a> {
     /// assert!((chain.start(vec![1.0; count]).solve()?.params()[1] - 3.0).abs() < 1e-12);
     /// # Ok::<(), residua::Error>(())
     /// ```
-    pub fn dynamic<R: Output<Dual<8>, M> + 'a, M: 'a>(
+    pub fn dynamic<R: IntoResiduals<Dual<8>, M> + 'a, M: 'a>(
         parameters: usize,
         function: impl FnMut(&[Dual<8>]) -> R + 'a,
     ) -> Self {
@@ -75,7 +75,7 @@ impl<'a> Problem<'a> {
 
     /// Residuals as a plain `f64` function, differentiated by central differences with a step that
     /// adapts to each parameter. Expect about eight digits in the Jacobian.
-    pub fn finite_differences<R: Output<f64, M>, M>(
+    pub fn finite_differences<R: IntoResiduals<f64, M>, M>(
         parameters: usize,
         function: impl FnMut(&[f64]) -> R + 'a,
     ) -> Self {
@@ -98,7 +98,7 @@ impl<'a> Problem<'a> {
     /// assert!(rosenbrock.start([-1.2, 1.0]).solve()?.rss() < 1e-25);
     /// # Ok::<(), residua::Error>(())
     /// ```
-    pub fn with_jacobian<R: Output<f64, M>, M>(
+    pub fn with_jacobian<R: IntoResiduals<f64, M>, M>(
         parameters: usize,
         function: impl FnMut(&[f64]) -> R + 'a,
         jacobian: impl FnMut(&[f64], &mut [f64]) + 'a,
@@ -122,7 +122,7 @@ impl<'a> Problem<'a> {
     }
 }
 
-impl Kind for ResidualFunction<'_> {
+impl Supplier for ResidualFunction<'_> {
     fn parameter_count(&self) -> usize {
         self.parameters
     }

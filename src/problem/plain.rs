@@ -1,6 +1,6 @@
 //! Functions of plain `f64`: with a hand-written Jacobian, or with finite differences.
 
-use super::function::{Function, Output, Table};
+use super::function::{Function, IntoResiduals, Table};
 use crate::error::Error;
 use crate::local::dense::norm;
 use crate::local::{Differences, Plan};
@@ -9,7 +9,7 @@ use crate::local::{Differences, Plan};
 pub(super) trait Values: FnMut(&[f64], &mut Vec<f64>) -> Result<(), Error> {}
 impl<F: FnMut(&[f64], &mut Vec<f64>) -> Result<(), Error>> Values for F {}
 
-pub(super) fn values_of<'a, R: Output<f64, M>, M>(
+pub(super) fn values_of<'a, R: IntoResiduals<f64, M>, M>(
     mut function: impl FnMut(&[f64]) -> R + 'a,
 ) -> Box<dyn Values + 'a> {
     Box::new(move |params: &[f64], values: &mut Vec<f64>| {
@@ -152,7 +152,8 @@ pub(super) fn check(function: &mut dyn Function, plan: &Plan, params: &[f64]) ->
     Differenced::new(values).linearize(plan, params, None, &mut estimated)?;
 
     let mut worst = (1e-5, Ok(()));
-    for column in 0..params.len() {
+    // Equal bounds leave no room for a difference.
+    for column in (0..params.len()).filter(|&j| plan.lower[j] < plan.upper[j]) {
         let (given, estimated) = (given.column(column), estimated.column(column));
         let largest =
             given.iter().chain(&estimated).fold(f64::MIN_POSITIVE, |most, x| most.max(x.abs()));

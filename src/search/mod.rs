@@ -11,8 +11,6 @@ mod ranges;
 mod sample;
 mod structure;
 
-use std::time::Instant;
-
 use fastrand::Rng;
 
 pub(crate) use noise::is_noise;
@@ -151,6 +149,7 @@ pub(crate) struct Explorer<'a, 'b> {
     guide: &'b mut dyn Guide,
     ranges: &'b Ranges,
     rng: Rng,
+    most_work: usize,
     /// Where each batch's best ended.
     pool: Vec<Descent>,
     /// The last candidate at which the cost was undefined.
@@ -164,7 +163,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
         ranges: &'b Ranges,
     ) -> Self {
         let (rng, pool, undefined) = (Rng::with_seed(0), Vec::new(), Short::new());
-        Self { landscape, guide, ranges, rng, pool, undefined }
+        Self { landscape, guide, ranges, rng, most_work: MOST_WORK, pool, undefined }
     }
 
     /// The best minima found, the one to prefer first. `known` is one that was found before.
@@ -174,6 +173,8 @@ impl<'a, 'b> Explorer<'a, 'b> {
         let missing: Short<usize> =
             nonlinear.iter().copied().filter(|&j| given[j].is_nan()).collect();
         if let Some(known) = known {
+            // There is an answer already, so less is spent on bettering it.
+            self.most_work /= 8;
             self.play(known, &[], 1);
         }
         let batches = 8 + 6 * nonlinear.len().min(8);
@@ -239,8 +240,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
     /// Draws the parameters `part` of `base` anew `draws` times, and descends from the best.
     fn play(&mut self, base: &[f64], part: &[usize], draws: usize) {
         let Task { plan, settings, .. } = self.landscape.task;
-        let is_late = settings.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        if (is_late || self.landscape.work > MOST_WORK) && !self.pool.is_empty() {
+        if (settings.is_late() || self.landscape.work > self.most_work) && !self.pool.is_empty() {
             return;
         }
         let mut best = (f64::INFINITY, Short::new());
@@ -279,7 +279,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
                 entry.cost <= 1.01 * other.cost && nonlinear.iter().all(is_near)
             };
             let has_minimum = finalists.iter().any(|descent| descent.termination.is_converged());
-            if starts.len() >= if self.landscape.work > MOST_WORK { 1 } else { FINALISTS }
+            if starts.len() >= if self.landscape.work > self.most_work { 1 } else { FINALISTS }
                 || (has_minimum && starts.len() >= 3 && entry.cost > 2.0 * pool[0].cost)
             {
                 break;

@@ -30,7 +30,13 @@ impl Sample {
         let mut rows = Vec::with_capacity(runs * length);
         for k in 0..runs {
             let first = rng.usize(edge(k)..=edge(k + 1) - length);
-            rows.extend(first..first + length);
+            rows.extend((first..first + length).filter(|&row| weights.counts(row)));
+        }
+        if rows.len() < runs * length / 4 {
+            // Most rows have no weight, so the sample is spread over those that do.
+            rows = (0..all).filter(|&row| weights.counts(row)).collect();
+            rows =
+                rows.iter().copied().step_by(rows.len().div_ceil(runs * length).max(1)).collect();
         }
         let pick = |column: &[f64]| rows.iter().map(|&i| column[i]).collect();
         Self {

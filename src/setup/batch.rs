@@ -16,7 +16,6 @@ use crate::statistics::Fit;
 /// let fits = solve_each(&curves, |y| decay.fit(&x, y).start([5.0, 1.0]));
 /// assert!(fits[0].is_ok() && fits[1].is_err() && fits[2].is_ok());
 /// ```
-#[expect(private_bounds, reason = "the kinds are the crate's own")]
 pub fn solve_each<'a, T: Sync, K: Kind>(
     items: &'a [T],
     setup: impl Fn(&'a T) -> Setup<'a, K> + Sync,

@@ -28,12 +28,12 @@ impl<R: Dim, S: RawStorage<f64, R, U1> + IsContiguous> Column for nalgebra::Matr
 }
 
 /// A matrix of `f64`: any of nalgebra's, or a slice, `Vec` or array that holds a square one.
-pub trait Matrix {
+pub trait SquareMatrix {
     #[doc(hidden)]
     fn to_square(&self) -> Result<DMatrix<f64>, Error>;
 }
 
-impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> Matrix for nalgebra::Matrix<f64, R, C, S> {
+impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> SquareMatrix for nalgebra::Matrix<f64, R, C, S> {
     fn to_square(&self) -> Result<DMatrix<f64>, Error> {
         Ok(DMatrix::from_iterator(self.nrows(), self.ncols(), self.iter().copied()))
     }
@@ -48,7 +48,7 @@ macro_rules! lists_of_numbers {
             }
         }
 
-        impl<$($generics)*> Matrix for $list {
+        impl<$($generics)*> SquareMatrix for $list {
             fn to_square(&self) -> Result<DMatrix<f64>, Error> {
                 let size = self.len().isqrt();
                 Error::check_count("entries of the square matrix", self.len(), size * size)?;

@@ -1,7 +1,7 @@
 //! On large data, the first steps are taken on a sample of the rows.
 
 use super::job::Job;
-use crate::local::dense::norm;
+
 use crate::local::{InMemory, Short};
 use crate::search::Sample;
 use crate::solver::{Descent, Method, Settings, Task};
@@ -43,17 +43,12 @@ impl Job<'_, '_> {
         let descent = task.descend(&mut passes, start, None)?;
 
         self.evaluations += descent.evaluations;
-        let count = self.plan.free.len();
-        let factor = descent.curvature.factorize(&Vec::from_iter(0..count));
-        let sigma = (descent.cost / rows as f64).sqrt();
+        let (sigma, spreads) = ((descent.cost / rows as f64).sqrt(), descent.curvature.spreads());
         let is_pinned = |(k, &j): (usize, &usize)| {
-            let unit: Vec<f64> = (0..count).map(|i| f64::from(i == k)).collect();
-            let mut loadings = vec![0.0; count];
-            factor.forward_substitute(&unit, &mut loadings);
-            let error = sigma * norm(&loadings) / descent.curvature.norms[k];
-            self.linear[k] || error <= 0.1 * descent.params[j].abs().max(start[j].abs())
+            self.linear[k]
+                || sigma * spreads[k] <= 0.1 * descent.params[j].abs().max(start[j].abs())
         };
-        let is_sound = descent.termination.is_converged() && factor.rank() == count;
-        (is_sound && self.plan.free.iter().enumerate().all(is_pinned)).then_some(descent)
+        (descent.termination.is_converged() && self.plan.free.iter().enumerate().all(is_pinned))
+            .then_some(descent)
     }
 }

@@ -3,25 +3,35 @@
 use nalgebra::DMatrix;
 
 use super::job::Job;
-use super::{Kind, Options, Setup};
+use super::{Kind, Options, Setup, Supplier};
 use crate::error::Error;
 use crate::local::dense::dot;
 use crate::local::{Detail, InMemory, Plan, Rows, Stored, Summary};
 use crate::statistics::Fit;
 
-/// The weighted rows at a point, with a column for each parameter, fixed or not.
-fn evaluate(
-    kind: &dyn Kind,
-    options: &Options,
+/// A job with a column for each parameter, fixed or not.
+fn open<'a>(
+    kind: &'a dyn Supplier,
+    options: &'a Options,
     params: &[f64],
-    detail: Detail,
-) -> Result<Stored, Error> {
+) -> Result<Job<'a, 'a>, Error> {
+    Error::check_count("parameters", params.len(), kind.parameter_count())?;
     let mut job = Job::new(kind, options, None)?;
     if job.shape.remote.is_some() {
         return Err(Error::option("chunks", "rows can be looked at only one chunk at a time"));
     }
-    Error::check_count("parameters", params.len(), job.plan.values.len())?;
-    job.plan = Plan { free: (0..params.len()).collect(), ..job.plan };
+    job.plan.free = (0..params.len()).collect();
+    Ok(job)
+}
+
+/// The weighted rows at a point.
+fn evaluate(
+    kind: &dyn Supplier,
+    options: &Options,
+    params: &[f64],
+    detail: Detail,
+) -> Result<Stored, Error> {
+    let mut job = open(kind, options, params)?;
     let rows = Stored::collect(job.source.at(&job.plan, params, detail)?);
     options.weights.check(rows.len())?;
     let mut rows = options.weights.applied_to(rows);
@@ -32,20 +42,24 @@ fn evaluate(
     Ok(rows)
 }
 
-#[expect(private_bounds, reason = "the kinds are the crate's own")]
 impl<K: Kind> Setup<'_, K> {
     /// The bounds and values that the options give.
     pub(crate) fn plan(&self) -> Result<Plan, Error> {
         Job::new(&self.kind, &self.options, None).map(|job| job.plan)
     }
 
-    /// The weighted sums of products of [J f] at zero.
-    pub(crate) fn products(&self, plan: &Plan) -> Result<Summary, Error> {
-        let mut job = Job::new(&self.kind, &self.options, None)?;
-        job.observe()?;
-        self.kind.diagnose()?;
-        let rows = job.source.at(plan, &vec![0.0; plan.values.len()], Detail::Jacobian)?;
-        Ok(InMemory::products(rows, &self.options.weights))
+    /// The weighted sums of products of [J f] at a point.
+    pub(crate) fn products(&self, params: &[f64]) -> Result<Summary, Error> {
+        let mut job = open(&self.kind, &self.options, params)?;
+        let rows = job.source.at(&job.plan, params, Detail::Repaired)?;
+        job.weights.check(rows.len())?;
+        Ok(InMemory::products(rows, job.weights))
+    }
+
+    /// Checks the data, as `solve` would.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        Job::new(&self.kind, &self.options, None)?.observe()?;
+        self.kind.diagnose()
     }
 
     /// f(b), the residuals at any parameters. For a model or `Linear` they are y minus the model.
@@ -70,9 +84,8 @@ impl<K: Kind> Setup<'_, K> {
 
     /// The gradient of S, which is 2 Dfᵀ f.
     pub fn gradient(&self, params: &[f64]) -> Result<Vec<f64>, Error> {
-        let rows = evaluate(&self.kind, &self.options, params, Detail::Repaired)?;
-        let f = rows.column(params.len());
-        Ok((0..params.len()).map(|j| 2.0 * dot(rows.column(j), f)).collect())
+        let sums = self.products(params)?;
+        Ok((0..params.len()).map(|j| 2.0 * sums.entry(j, params.len())).collect())
     }
 
     /// Each residual of a fit over its own standard deviation, s √(1 - h) for the leverage h, as R's

@@ -16,7 +16,14 @@ pub(crate) struct Shape<'a> {
     pub remote: Option<&'a dyn Remote>,
 }
 
-pub(crate) trait Kind {
+/// The kinds of [`Setup`](super::Setup), for a function that takes any:
+/// `fn robust<K: Kind>(setup: Setup<K>) -> Setup<K>`. It cannot be implemented outside this crate.
+#[expect(private_bounds, reason = "this seals it")]
+pub trait Kind: Supplier {}
+
+impl<S: Supplier> Kind for S {}
+
+pub(crate) trait Supplier {
     fn parameter_count(&self) -> usize;
 
     /// Checks all that is cheap to check.

@@ -4,10 +4,13 @@
 
 mod batch;
 mod data;
+mod explain;
+mod explore;
 mod head_start;
 mod inspect;
 mod job;
 mod kind;
+mod observe;
 mod options;
 mod profile;
 mod remote;
@@ -20,9 +23,10 @@ use std::ops::{Bound, ControlFlow, RangeBounds};
 use std::time::Duration;
 
 pub use batch::solve_each;
-pub use data::{Column, Matrix, Predictors};
+pub use data::{Column, Predictors, SquareMatrix};
 pub(crate) use data::{Columns, Strided};
-pub(crate) use kind::{Curve, Kind, Shape};
+pub use kind::Kind;
+pub(crate) use kind::{Curve, Shape, Supplier};
 pub(crate) use remote::{Answer, Census, Question, Remote, mismatch};
 pub use remote::{Request, Summary};
 #[cfg(feature = "sparse")]
@@ -51,7 +55,6 @@ impl<K> std::fmt::Debug for Setup<'_, K> {
     }
 }
 
-#[expect(private_bounds, reason = "the kinds are the crate's own")]
 impl<'a, K: Kind> Setup<'a, K> {
     #[inline]
     pub(crate) fn of(kind: K) -> Self {
@@ -61,8 +64,8 @@ impl<'a, K: Kind> Setup<'a, K> {
 
     /// Starts from these values, one for each parameter.
     ///
-    /// Without a start, a model searches for one. A `Problem` searches within the ranges given, and
-    /// starts any other parameter at 1.
+    /// Without a start, a model searches for one. A `Problem` searches if it has any
+    /// [`search_range`](Self::search_range) or pair of bounds, and otherwise starts at 1.
     #[inline]
     pub fn start(mut self, values: impl AsRef<[f64]>) -> Self {
         self.options.start = Some(values.as_ref().into());
@@ -124,7 +127,7 @@ impl<'a, K: Kind> Setup<'a, K> {
 
     /// Gives the covariance matrix C of correlated observations: S becomes rᵀC⁻¹r. It is a
     /// nalgebra matrix, or a slice of rows × rows entries.
-    pub fn covariance(mut self, covariance: &(impl Matrix + ?Sized)) -> Self {
+    pub fn covariance(mut self, covariance: &(impl SquareMatrix + ?Sized)) -> Self {
         self.options.weigh(covariance.to_square().and_then(Weights::correlated));
         self
     }
@@ -159,7 +162,8 @@ impl<'a, K: Kind> Setup<'a, K> {
     ///
     /// By default a fit with a start searches only if it fails, leaves a parameter undetermined, or
     /// leaves residuals that are plainly not noise. A `Problem` needs a
-    /// [`search_range`](Self::search_range) or two bounds for each parameter to be searched.
+    /// [`search_range`](Self::search_range) or two bounds on the parameters to be searched. The others are
+    /// drawn at their start, or from 0.01 to 100 if they have none.
     pub fn search(mut self) -> Self {
         self.options.search = SearchMode::Always;
         self
@@ -172,7 +176,8 @@ impl<'a, K: Kind> Setup<'a, K> {
         self
     }
 
-    /// Gives up after this many accepted steps. The default is 2,000.
+    /// Gives up on a descent after this many accepted steps. The default is 2,000. A fit that
+    /// searches or estimates a scale makes several descents; [`time_limit`](Self::time_limit) bounds all.
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.options.max_iterations = Some(iterations);
         self

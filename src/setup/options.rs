@@ -67,6 +67,12 @@ impl<'a> Options<'a> {
         }
         self.loss_scale.map(Robust::check_scale).transpose()?;
 
+        if self.loss.is_some() && matches!(self.weights, Weights::Correlated(_)) {
+            return Err(Error::option(
+                "loss",
+                "it needs independent rows, since a covariance spreads one outlier over many",
+            ));
+        }
         Settings::check_decrease(self.least_decrease)
     }
 

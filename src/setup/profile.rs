@@ -2,13 +2,12 @@
 //! significantly.
 
 use super::job::Job;
-use super::{Kind, Options, Setup};
-use crate::error::Error;
+use super::{Kind, Options, Setup, Supplier};
+use crate::error::{Error, Termination};
 use crate::local::Short;
 use crate::solver::Method;
 use crate::statistics::{Fit, Status};
 
-#[expect(private_bounds, reason = "the kinds are the crate's own")]
 impl<K: Kind> Setup<'_, K> {
     /// Each parameter's profile interval at a level such as 0.95, for a fit of this setup. Unlike a
     /// t interval it follows the curvature of the model, so it can be lopsided.
@@ -26,7 +25,7 @@ impl<K: Kind> Setup<'_, K> {
 }
 
 fn intervals(
-    kind: &dyn Kind,
+    kind: &dyn Supplier,
     options: &Options,
     fit: &Fit,
     level: f64,
@@ -39,17 +38,19 @@ fn intervals(
     job.plan.values.copy_from_slice(fit.params());
     job.observe()?;
     job.settings.method = Method::LevenbergMarquardt;
-    job.settings.max_iterations = 200;
+    job.settings.least_decrease = 0.0;
+    let norms = job.curvature_at(fit.params(), None)?.norms;
     let quantile = fit.quantile(level)?;
     let free = job.plan.free.clone();
     let mut intervals = vec![[None; 2]; fit.params().len()];
     let Some(sigma) = fit.sigma() else {
         return Ok(intervals);
     };
-    for &j in &free {
+    for (&j, norm) in free.iter().zip(norms) {
         job.plan.free = free.iter().copied().filter(|&other| other != j).collect();
         job.linear = kind.linear(&job.plan);
-        let mut profile = Profile { job: &mut job, fit, parameter: j, threshold: quantile * sigma };
+        let mut profile =
+            Profile { job: &mut job, fit, parameter: j, norm, threshold: quantile * sigma };
         intervals[j] = [profile.end(-1.0, quantile)?, profile.end(1.0, quantile)?];
     }
     Ok(intervals)
@@ -59,6 +60,8 @@ struct Profile<'a, 'b, 'c> {
     job: &'a mut Job<'b, 'c>,
     fit: &'a Fit,
     parameter: usize,
+    /// The norm of its column of J.
+    norm: f64,
     /// The root of the rise in S at which the interval ends.
     threshold: f64,
 }
@@ -90,6 +93,11 @@ impl Profile<'_, '_, '_> {
         let Some(descent) = descent else {
             return Ok(Station { params, distance, height: f64::NAN });
         };
+        if matches!(descent.termination, Termination::TimeLimit | Termination::IterationLimit)
+            && self.job.is_budgeted()
+        {
+            return Err(self.job.not_converged(descent));
+        }
         let rise = descent.cost - self.fit.rss();
         if rise < -self.threshold.powi(2)
             && descent.cost < 0.999 * self.fit.rss()
@@ -116,6 +124,7 @@ impl Profile<'_, '_, '_> {
         let room = (bound - value).abs();
         let guess = match (self.fit.statuses()[j], self.fit.std_errors()[j]) {
             (Status::Estimated, Some(error)) => 0.6 * quantile * error,
+            _ if self.norm > 0.0 => 0.6 * self.threshold / self.norm,
             _ => 0.01 * if value == 0.0 { 1.0 } else { value.abs() },
         };
         if room == 0.0 || value + guess == value {
@@ -123,7 +132,7 @@ impl Profile<'_, '_, '_> {
         }
         let mut inner = Station { params: self.fit.params().into(), distance: 0.0, height: 0.0 };
         let mut distance = guess;
-        for _ in 0..50 {
+        for _ in 0..80 {
             let outer = self.station(&inner, sign, distance.min(room))?;
             if !outer.is_inside() {
                 return Ok(self
@@ -138,7 +147,10 @@ impl Profile<'_, '_, '_> {
                 if slope > 0.0 { 1.1 * (1.0 - outer.height) / slope } else { f64::INFINITY };
             distance += to_go.clamp(0.02 * distance, distance);
             // Further on, rounding would raise a profile that has levelled off.
-            if distance > 1e7 * guess && outer.height - inner.height < 1e-6 {
+            if distance > 1e7 * guess
+                && distance > 1e3 * value.abs()
+                && outer.height - inner.height < 1e-6
+            {
                 break;
             }
             inner = outer;

@@ -4,7 +4,7 @@ use super::job::Job;
 use super::remote::{Answer, Point, Question, mismatch};
 use crate::error::{Error, Termination};
 use crate::local::{Detail, Loss, Robust};
-use crate::solver::{Descent, Settings, Task};
+use crate::solver::Descent;
 use crate::statistics::{Influence, Search, Variance};
 
 /// The median of |z| for a standard normal z, as the loss's definition rounds it.
@@ -30,18 +30,24 @@ impl Job<'_, '_> {
             ));
         }
         let is_blind = self.lacks_start() && self.can_search();
-        let start = match is_blind || !self.linear.contains(&false) {
-            true => self.least_squares()?.0.params,
-            false => self.start(),
-        };
+        let mut start = self.start();
+        if is_blind || !self.linear.contains(&false) {
+            let (plain, search) = self.least_squares()?;
+            if plain.termination == Termination::Cancelled {
+                return Ok((plain, search, None));
+            }
+            start = plain.params;
+        }
         let (own, robust) = self.approach(&start, loss)?;
         let (mut descent, search) = match is_blind {
             // The outliers may have led the plain search astray.
-            true => (self.search(Some(&own.params), Some(robust))?, Search::FoundStart),
-            false => self.reconsider(own, Some(robust))?,
+            true if own.termination != Termination::Cancelled => {
+                (self.search(Some(&own.params), Some(robust))?, Search::FoundStart)
+            }
+            _ => self.reconsider(own, Some(robust))?,
         };
         let mut robust = robust;
-        if !matches!(search, Search::NotRun | Search::KeptStart)
+        if matches!(search, Search::FoundStart | Search::FoundLower { .. } | Search::Rescued)
             && descent.termination.is_converged()
         {
             let iterations = descent.iterations;
@@ -141,16 +147,25 @@ impl Job<'_, '_> {
                 _ => return Err(mismatch()),
             },
         };
-        let settings = Settings { max_iterations: 0, probes: false, ..Settings::default() };
-        let plain = self.on_all_rows(None, |task, passes, _| {
-            Task { linear: &[], settings, ..task }.descend(passes, &descent.params, None)
-        });
-        self.check_faults()?;
         descent.cost = influence.rss;
+        // Gross outliers tell nothing. Where a parameter rests on them, JᵀJ of all rows would
+        // promise a precision that is not there, so it is taken from the other rows alone.
+        let scale = 2.0 * robust.scale * Loss::Tukey.tuning() / robust.loss.tuning();
+        let all = self.curvature_at(&descent.params, None)?;
+        let inliers =
+            self.curvature_at(&descent.params, Some(Robust { loss: Loss::Tukey, scale }))?;
+        let rests_on_outliers =
+            (inliers.spreads().into_iter().zip(all.spreads())).any(|(some, all)| some > 3.0 * all);
         let resolution = descent.curvature.resolution;
-        descent.curvature = plain.ok_or(Error::OutOfRange)?.curvature;
+        descent.curvature = if rests_on_outliers { inliers } else { all };
         descent.curvature.resolution = resolution;
-        Ok(influence.variance(robust))
+        let rank = self.plan.free.len();
+        Ok(if self.options.absolute_sigma {
+            influence.at_unit_noise(robust, rank)
+        } else {
+            influence
+        }
+        .variance(robust))
     }
 }
 

@@ -50,7 +50,6 @@ impl Checked<'_> {
     }
 }
 
-#[expect(private_bounds, reason = "the kinds are the crate's own")]
 impl<'a, K: Kind> Setup<'a, K> {
     /// Checks all but that the rows are enough for the parameters.
     pub(crate) fn checked(&self) -> Result<Checked<'_>, Error> {

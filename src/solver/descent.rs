@@ -1,9 +1,7 @@
 //! The loop itself.
 
-use std::time::Instant;
-
 use super::step::{Proposal, Region};
-use super::stopping::{Ending, Progress, columns_agree, rounding_error};
+use super::stopping::{Ending, Progress, columns_agree, cost_resolution, rounding_error};
 use super::{Iteration, Method, Observer, Solver, Vector};
 use crate::error::Termination;
 use crate::local::dense::dot;
@@ -78,7 +76,7 @@ impl<O: Objective> Solver<'_, O> {
             {
                 return Ending::Final(Termination::IterationLimit);
             }
-            if self.settings.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if self.settings.is_late() {
                 return Ending::Final(Termination::TimeLimit);
             }
 
@@ -105,7 +103,7 @@ impl<O: Objective> Solver<'_, O> {
                 (is_linear || is_exact) && self.trial.local.has_jacobian_of(&self.current.local);
             progress.note_step(&self.current, &self.trial, proposal.is_full);
             last_full_fall = if proposal.is_full { trial.actual } else { 0.0 };
-            let is_slight = trial.actual.abs() < self.settings.least_decrease * self.current.cost;
+            let is_slight = self.is_slight(&region, &trial);
             self.accept_trial();
             if !refines {
                 self.iterations += 1;
@@ -117,6 +115,16 @@ impl<O: Objective> Solver<'_, O> {
                 return Ending::Final(Termination::SmallDecrease);
             }
         }
+    }
+
+    /// Whether a step gained less than the user cares for. A short step proves nothing, so where
+    /// the undamped one is known, that must promise no more.
+    #[inline]
+    fn is_slight(&self, region: &Region<O>, trial: &Trial<O>) -> bool {
+        let least = self.settings.least_decrease * self.current.cost;
+        let is_strict = O::CHEAP_SOLVES && self.settings.probes;
+        trial.actual.abs() < least
+            && !(is_strict && region.full.is_some_and(|full| full.slope >= least))
     }
 
     fn iteration(&self) -> Iteration<'_> {
@@ -147,7 +155,7 @@ impl<O: Objective> Solver<'_, O> {
         let predicted = shortened.unwrap_or(proposal.reduction);
         self.evaluate_trial();
         // Differences of the cost are rounding error long before the parameters have all digits.
-        let resolution = 1e-11 * cost + 20.0 * noise * cost.sqrt();
+        let resolution = cost_resolution(cost, noise);
         let falls_short = |trial: f64| cost - trial < 0.25 * predicted && predicted > resolution;
         if falls_short(self.trial.cost)
             || self.shifts_linear(&self.current.params, &self.trial.params)

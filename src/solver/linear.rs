@@ -53,7 +53,7 @@ pub(super) fn solve_linear<Z: Size>(size: Z, passes: &mut dyn Passes) -> Option<
         }
         previous = length;
     }
-    Some(Descent {
+    (cost.is_finite() && params.iter().all(|b| b.is_finite())).then(|| Descent {
         params: Short::from_slice(&params),
         cost,
         termination: Termination::Linear,

@@ -76,6 +76,13 @@ impl Settings {
     }
 }
 
+impl Settings {
+    #[inline]
+    pub(crate) fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -3,7 +3,7 @@
 //! A suspect parameter is moved and held while the others descend, as for a profile likelihood.
 //! That follows curved valleys, along which a straight line would seem to rise.
 
-use super::stopping::{Doubt, Ending, rounding_error};
+use super::stopping::{Doubt, Ending, cost_resolution, is_rounding, rounding_error};
 use super::{Method, Solver, Vector};
 use crate::error::Termination;
 use crate::local::{LocalModel, Objective};
@@ -13,22 +13,35 @@ const SUSPECTS: usize = 8;
 /// The steps that the other parameters get at each probe.
 const STEPS: usize = 12;
 
-/// How the cost behaves on one side of a point.
+/// A parameter that has grown by this factor has run off, if it then has no effect.
+const RUN_OFF: f64 = 1e4;
+/// A parameter's effect has vanished if doubling it moves the residuals by less than this share.
+const VANISHED: f64 = 1e-4;
+
+/// How the cost behaves on one side of a point, where it does not fall.
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
-    /// It falls. The solver has moved there.
-    Lower,
     Higher,
     Flat,
     Undefined,
+}
+
+/// What probing one parameter showed.
+struct Profile {
+    /// Towards zero, and away from it.
+    sides: [Side; 2],
+    has_vanished: bool,
+    /// Whether, after a stall, the others converge once this one is held.
+    others_converged: bool,
 }
 
 /// The point under examination.
 struct Anchor<O: Objective> {
     params: Vector<O>,
     cost: f64,
-    /// Differences of cost below this mean nothing.
-    tolerance: f64,
+    /// The rounding error of the residuals, and whether that is all they are.
+    noise: f64,
+    is_exact: bool,
     norms: Vec<f64>,
 }
 
@@ -40,11 +53,12 @@ impl<O: Objective> Solver<'_, O> {
             let singular = doubt.is_stationary.then_some(Termination::Singular);
             return singular.or((!doubt.has_progressed).then_some(Termination::Stalled));
         }
-        let cost = self.current.cost;
+        let (cost, noise) = (self.current.cost, rounding_error(&self.current));
         let anchor = Anchor {
             params: self.current.params.clone(),
             cost,
-            tolerance: 1e-11 * cost + 20.0 * rounding_error(&self.current) * cost.sqrt(),
+            noise,
+            is_exact: is_rounding(cost, noise),
             norms: self.current.local.column_norms().to_vec(),
         };
         let (settings, iterations) = (self.settings, self.iterations);
@@ -57,6 +71,8 @@ impl<O: Objective> Solver<'_, O> {
             verdict.is_some_and(Termination::is_converged) && !doubt.rank_deficient;
         (self.settings, self.iterations) = (settings, iterations);
         match verdict {
+            // Probes that were cut short show nothing.
+            Some(_) if settings.is_late() => self.return_to(&anchor, Some(Termination::TimeLimit)),
             // The textbook's method is not to be rescued by another.
             None if settings.method == Method::PureGaussNewton => {
                 self.return_to(&anchor, Some(Termination::Stalled))
@@ -92,102 +108,82 @@ impl<O: Objective> Solver<'_, O> {
         doubt: &Doubt,
         start: &[f64],
     ) -> Option<Termination> {
-        let (mut plateau, was_regular) = (None, self.was_regular);
+        let was_regular = self.was_regular;
         let has_run_off = |j: usize| {
-            was_regular && start[j] != 0.0 && anchor.params[j].abs() > 1e4 * start[j].abs()
+            was_regular && start[j] != 0.0 && anchor.params[j].abs() > RUN_OFF * start[j].abs()
         };
-        let mut has_effect = anchor.norms.iter().any(|&norm| norm > 0.0);
         let mut suspects = doubt.suspects.clone();
         suspects.sort_by_key(|&j| !has_run_off(j));
+        // Where the fit is exact, or an amplitude is on a bound, a parameter may rightly be idle.
+        let may_be_idle = anchor.is_exact || self.bounds.touches(&anchor.params);
+        let had_effect = was_regular || anchor.norms.iter().all(|&norm| norm == 0.0);
+        let mut plateau = None;
         for &j in suspects.iter().take(SUSPECTS) {
-            let value = anchor.params[j];
-            // The change that would move the residuals by their own size.
-            let natural = anchor.cost.sqrt() / anchor.norms[j];
-            let unit = match (value.abs(), natural.is_finite()) {
-                (0.0, true) => natural,
-                (0.0, false) => 1.0,
-                (size, _) => size,
+            let profile = self.profile(anchor, j, doubt.passed.is_none())?;
+            self.has_weak_direction |= profile.sides.contains(&Side::Flat);
+            let is_plateau = match (profile.sides, profile.has_vanished) {
+                ([_, Side::Flat], _) if has_run_off(j) => true,
+                _ if anchor.is_exact => false,
+                ([Side::Higher, Side::Flat] | [Side::Flat, Side::Higher], true) => true,
+                ([Side::Flat, Side::Flat], true) => had_effect && !may_be_idle,
+                ([Side::Higher, Side::Flat], false) if doubt.passed.is_none() => true,
+                ([_, Side::Flat], false) => self.probe_way_back(anchor, j)? == Side::Higher,
+                _ => false,
             };
-            let has_vanished = unit < 1e-4 * natural;
-            let is_stalled = doubt.passed.is_none();
-            let mut others_converged = false;
-            if is_stalled {
-                let (side, converged) = self.probe(anchor, j, value);
-                if side == Side::Lower {
-                    return None;
-                }
-                others_converged = converged;
-            }
-            let mut sides = [Side::Flat; 2];
-            for (side, sign) in sides.iter_mut().zip([-value.signum(), value.signum()]) {
-                let near = [1e-6, 1e-4, 1e-2].into_iter().skip(if is_stalled { 0 } else { 2 });
-                let far = [0.7, 0.9, 0.99, 0.999, 0.99999, 1.0, 2.0, 1e1, 1e3, 1e6, 1e12];
-                let far = far
-                    .into_iter()
-                    .filter(|&share| has_vanished && (sign * value < 0.0 || share >= 1.0));
-                let offsets = (near.map(|share| share * unit.min(natural)))
-                    .chain([0.1, 0.5].into_iter().chain(far).map(|share| share * unit));
-                *side = self.probe_side(anchor, j, offsets.map(|offset| value + sign * offset));
-                if *side == Side::Lower {
-                    return None;
-                }
-            }
-            has_effect |= sides.contains(&Side::Higher);
-            self.has_weak_direction |= sides.contains(&Side::Flat);
-            if (has_run_off(j) || (is_stalled && sides[0] == Side::Higher))
-                && sides[1] == Side::Flat
-            {
+            if is_plateau {
                 plateau = Some(Termination::Plateau { parameter: j });
-            } else if !has_vanished && sides[1] == Side::Flat {
-                match self.probe_way_back(anchor, j) {
-                    Side::Lower => return None,
-                    Side::Higher => plateau = Some(Termination::Plateau { parameter: j }),
-                    _ => {}
-                }
+            } else if profile.sides == [Side::Higher; 2] && profile.others_converged {
+                return plateau.or(Some(Termination::Singular));
             }
-            match sides {
-                [Side::Higher, Side::Higher] if others_converged => {
-                    return plateau.or(Some(Termination::Singular));
-                }
-                // It had an effect once, and no amplitude at a bound of zero has taken that away.
-                [Side::Flat, Side::Flat]
-                    if has_vanished && was_regular && !self.bounds.touches(&anchor.params) =>
-                {
-                    plateau = Some(Termination::Plateau { parameter: j });
-                }
-                [Side::Higher, Side::Flat] | [Side::Flat, Side::Higher] if has_vanished => {
-                    plateau = Some(Termination::Plateau { parameter: j });
-                }
-                _ => {}
-            }
-        }
-        if !self.bounds.touches(&anchor.params) && !has_effect {
-            plateau = plateau.or(Some(Termination::Plateau {
-                parameter: suspects.first().copied().unwrap_or(0),
-            }));
         }
         let singular = doubt.is_stationary.then_some(Termination::Singular);
         plateau.or(doubt.passed).or(singular).or(Some(Termination::Stalled))
     }
 
+    /// Looks at both sides of parameter `j`. `None` if a lower point was found.
+    fn profile(&mut self, anchor: &Anchor<O>, j: usize, is_stalled: bool) -> Option<Profile> {
+        let value = anchor.params[j];
+        // The change that would move the residuals by their own size.
+        let natural = anchor.cost.sqrt() / anchor.norms[j];
+        let unit = match (value.abs(), natural.is_finite()) {
+            (0.0, true) => natural,
+            // Nothing gives a scale, so the far probes try many.
+            (0.0, false) => 1.0,
+            (size, _) => size,
+        };
+        let has_vanished = unit < VANISHED * natural;
+        let others_converged = is_stalled && self.probe(anchor, j, value)?.1;
+        let mut sides = [Side::Flat; 2];
+        for (side, sign) in sides.iter_mut().zip([-value.signum(), value.signum()]) {
+            let near = [1e-6, 1e-4, 1e-2].into_iter().skip(if is_stalled { 0 } else { 2 });
+            let far = [0.7, 0.9, 0.99, 0.999, 0.99999, 1.0, 2.0, 1e1, 1e3, 1e6, 1e12];
+            let far = far
+                .into_iter()
+                .filter(|&share| has_vanished && (sign * value < 0.0 || share >= 1.0));
+            let offsets = (near.map(|share| share * unit.min(natural)))
+                .chain([0.1, 0.5].into_iter().chain(far).map(|share| share * unit));
+            *side = self.probe_side(anchor, j, offsets.map(|offset| value + sign * offset))?;
+        }
+        Some(Profile { sides, has_vanished, others_converged })
+    }
+
     /// Tells a redundant parameter, which the others make up for at any size, from one that has run
     /// off towards infinity with them, so that the cost rises when it is made small again.
-    fn probe_way_back(&mut self, anchor: &Anchor<O>, j: usize) -> Side {
+    fn probe_way_back(&mut self, anchor: &Anchor<O>, j: usize) -> Option<Side> {
         for share in [1e-2, 1e-5, 1e-9, 1e-14] {
             let value = share * anchor.params[j];
             if self.bounds.clamp(j, value) != value {
                 break;
             }
-            match self.probe(anchor, j, value) {
+            match self.probe(anchor, j, value)? {
                 (Side::Flat, _) => {}
-                (Side::Lower, _) => return Side::Lower,
                 (Side::Higher, true) if !self.bounds.touches(&self.current.params) => {
-                    return Side::Higher;
+                    return Some(Side::Higher);
                 }
                 _ => break,
             }
         }
-        Side::Flat
+        Some(Side::Flat)
     }
 
     /// Tries values ever further out, until the cost differs.
@@ -196,39 +192,39 @@ impl<O: Objective> Solver<'_, O> {
         anchor: &Anchor<O>,
         j: usize,
         values: impl Iterator<Item = f64>,
-    ) -> Side {
+    ) -> Option<Side> {
         let mut is_flat = false;
         for value in values {
             let within = self.bounds.clamp(j, value);
-            match self.probe(anchor, j, within).0 {
-                Side::Flat if within != value => return Side::Higher,
+            match self.probe(anchor, j, within)?.0 {
+                Side::Flat if within != value => return Some(Side::Higher),
                 Side::Flat => is_flat = true,
                 // Far out, overflow ends any plateau.
                 Side::Undefined if is_flat => break,
-                side => return side,
+                side => return Some(side),
             }
         }
-        Side::Flat
+        Some(Side::Flat)
     }
 
-    /// The least cost with parameter `j` at `value`, and whether the others converged.
-    fn probe(&mut self, anchor: &Anchor<O>, j: usize, value: f64) -> (Side, bool) {
+    /// How the least cost with parameter `j` at `value` compares, and whether the others converged.
+    /// `None` if it is lower, and the solver is then there.
+    fn probe(&mut self, anchor: &Anchor<O>, j: usize, value: f64) -> Option<(Side, bool)> {
         let mut params = anchor.params.clone();
         params[j] = value;
-        if self.move_to(&params, Some(j)).is_none() {
-            return (Side::Undefined, false);
+        if self.settings.is_late() || self.move_to(&params, Some(j)).is_none() {
+            return Some((Side::Undefined, false));
         }
         let converged = match self.descend(Some(j), STEPS, None) {
             Ending::Final(termination) => termination.is_converged(),
             Ending::Doubtful(doubt) => doubt.passed.is_some(),
         };
-        let noise = 20.0 * rounding_error(&self.current) * anchor.cost.sqrt();
-        let change = self.current.cost - anchor.cost;
-        let side = match change.abs() > anchor.tolerance.max(noise) {
-            true if change < 0.0 => Side::Lower,
-            true => Side::Higher,
-            false => Side::Flat,
-        };
-        (side, converged)
+        let noise = anchor.noise.max(rounding_error(&self.current));
+        match self.current.cost - anchor.cost {
+            change if change.abs() <= cost_resolution(anchor.cost, noise) => {
+                Some((Side::Flat, converged))
+            }
+            change => (change > 0.0).then_some((Side::Higher, converged)),
+        }
     }
 }

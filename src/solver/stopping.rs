@@ -44,6 +44,18 @@ fn rounding_error_for<O: Objective>(at: &Point<O>, params: &[f64]) -> f64 {
     f64::EPSILON * square.min(f64::MAX).sqrt()
 }
 
+/// The least difference from `cost` that means anything, given the residuals' rounding error.
+#[inline]
+pub(super) fn cost_resolution(cost: f64, noise: f64) -> f64 {
+    1e-11 * cost + 20.0 * noise * cost.sqrt()
+}
+
+/// Whether residuals of this cost could be all rounding error.
+#[inline]
+pub(super) fn is_rounding(cost: f64, noise: f64) -> bool {
+    cost.sqrt() <= 1e3 * noise
+}
+
 /// Whether no column's norm differs between two points by more than a share of the larger.
 #[inline]
 pub(super) fn columns_agree<O: Objective>(one: &Point<O>, other: &Point<O>, share: f64) -> bool {
@@ -156,13 +168,18 @@ impl<'a> Progress<'a> {
     ) -> Option<Termination> {
         let reduction = region.full?.slope;
         let is_small = |(d, b): (&f64, &f64)| d.abs() <= 1e-9 * b.abs();
-        let at_root = at.cost <= 1e-24 * self.first_cost
-            && at.cost.sqrt() <= 1e3 * rounding_error_for(at, self.start);
+
         let converged = reduction <= 1e-10 * at.cost
             || reduction.sqrt() <= 100.0 * rounding_error(at)
             || region.full_step.iter().zip(at.params.iter()).all(is_small)
-            || at_root;
+            || self.is_root(at, rounding_error_for(at, self.start));
         converged.then_some(Termination::RoundingLevel)
+    }
+
+    /// Huge parameters that cancel have a huge rounding error too, so the cost must also have fallen.
+    #[inline]
+    fn is_root<O: Objective>(&self, at: &Point<O>, noise: f64) -> bool {
+        at.cost <= 1e-24 * self.first_cost && is_rounding(at.cost, noise)
     }
 
     /// Ends a descent that has `passed` a test of convergence or has stalled.
@@ -175,10 +192,20 @@ impl<'a> Progress<'a> {
         is_linear: bool,
     ) -> Ending {
         let rank_deficient = region.full.is_some_and(|full| full.rank_deficient);
+        let (norms, gradient) = (at.local.column_norms(), at.local.gradient());
+        let noise = rounding_error(at);
         let is_suspect = |j: usize| {
-            let step = region.full_step[j];
-            let unsettled = !self.is_steady && step.abs() > 1e-4 * at.params[j].abs();
-            !region.held[j] && (passed.is_none() || unsettled || (rank_deficient && step == 0.0))
+            let (step, value) = (region.full_step[j], at.params[j]);
+            let is_unsettled = !self.is_steady && !is_linear && step.abs() > 1e-4 * value.abs();
+            // A quadratic has no saddles, but a column that has vanished looks constant too.
+            let is_dependent = rank_deficient
+                && step == 0.0
+                && !(is_linear && (norms[j] * value).powi(2) > 1e-8 * at.cost);
+            // Symmetry can hold a parameter on a ridge from start to end.
+            let has_never_moved =
+                ((value - self.start[j]).abs() + step.abs()) * norms[j] <= 2.0 * noise;
+            let is_poised = has_never_moved && !is_linear && !is_rounding(at.cost, noise);
+            !region.held[j] && (passed.is_none() || is_unsettled || is_dependent || is_poised)
         };
         let count = at.params.len();
         if at.cost < UNDERFLOW {
@@ -191,15 +218,11 @@ impl<'a> Progress<'a> {
                 (0..count).find(is_leaving).map(|parameter| Termination::Plateau { parameter });
             return Ending::Final(plateau.unwrap_or(Termination::RoundingLevel));
         }
-        if let Some(termination) = passed {
-            // S cannot fall below zero, and a quadratic has no saddles.
-            let is_zero =
-                at.cost <= 1e-24 * self.first_cost && at.cost.sqrt() <= 1e3 * rounding_error(at);
-            if !O::CHEAP_SOLVES || !(0..count).any(is_suspect) || is_zero || is_linear {
-                return Ending::Final(termination);
-            }
+        if let Some(termination) = passed
+            && (!O::CHEAP_SOLVES || self.is_root(at, noise) || !(0..count).any(is_suspect))
+        {
+            return Ending::Final(termination);
         }
-        let (norms, gradient) = (at.local.column_norms(), at.local.gradient());
         let mut suspects: Vec<usize> = (0..count).filter(|&j| is_suspect(j)).collect();
         let weight = |j: usize| match region.full_step[j] {
             0.0 => f64::INFINITY,

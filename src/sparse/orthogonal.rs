@@ -93,9 +93,7 @@ impl Orthogonal<'_> {
         Error::check_count("columns of x sigma", self.x_sigma.len(), self.setup.kind.x.len())?;
         for (predictor, sigma) in self.x_sigma.iter().enumerate() {
             Error::check_length(Input::XSigma(predictor), sigma.len(), rows)?;
-            Error::check_values(Input::XSigma(predictor), sigma, 0, |s| {
-                s.is_finite() & (s >= 0.0)
-            })?;
+            Error::check_values(Input::XSigma(predictor), sigma, |s| s.is_finite() & (s >= 0.0))?;
         }
         let roots = checked.row_factors()?;
         let (mut params, mut loss, search) = match self.setup.solve() {

@@ -41,6 +41,12 @@ pub enum Search {
         /// S, or the sum of the loss, at the start's own minimum.
         start_cost: f64,
     },
+    /// The start's own minimum was kept. The search reached significantly lower, but only on the
+    /// way to infinity or to the edge of the model's domain, where there is no minimum.
+    LowerWithoutMinimum {
+        /// S, or the sum of the loss, where the search ended.
+        cost: f64,
+    },
     /// The start led to no minimum, and the search found one.
     Rescued,
 }
@@ -362,7 +368,10 @@ impl Fit {
     }
 
     pub(crate) fn error_along(&self, gradient: impl Fn(usize) -> f64) -> Option<f64> {
-        Some(self.sigma()? * self.spread_along(gradient)?)
+        let spread = self.spread_along(&gradient)?;
+        // What depends only on parameters on their bounds is as uncertain as they, not exact.
+        let is_bound = |j: usize| self.statuses[j] == Status::AtBound && gradient(j) != 0.0;
+        (spread > 0.0 || !(0..self.params.len()).any(is_bound)).then_some(self.sigma()? * spread)
     }
 
     /// How many standard errors an interval at this level reaches.

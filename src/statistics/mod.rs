@@ -1,5 +1,6 @@
 //! The result of a fit, and what the data say about its uncertainty.
 
+mod band;
 mod fit;
 mod names;
 mod quantile;
@@ -9,6 +10,7 @@ mod serialize;
 mod spread;
 mod variance;
 
+pub(crate) use band::Band;
 pub(crate) use fit::Observations;
 pub use fit::{Estimate, Fit, Search, Status};
 pub(crate) use names::Names;

@@ -7,6 +7,7 @@ use crate::error::Error;
 
 /// A parameter, by its index or by its name. Write `0` or `"k"` where one is asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Parameter {
     /// The position among the parameters, from 0.
     Index(usize),

@@ -46,6 +46,13 @@ impl fmt::Display for Search {
                     "the search found this minimum, significantly lower than the start's own ({cost})"
                 )
             }
+            Self::LowerWithoutMinimum { cost } => {
+                let cost = rounded(*cost, None, 6);
+                write!(
+                    f,
+                    "this is the start's own minimum; the search got down to {cost} but found no minimum there, so doubt the model"
+                )
+            }
             Self::Rescued => {
                 f.write_str("the start led to no minimum, and the search found this one")
             }

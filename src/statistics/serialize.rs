@@ -80,6 +80,7 @@ impl Serialize for Fit {
                 Search::FoundStart => "found-start",
                 Search::KeptStart => "kept-start",
                 Search::FoundLower { .. } => "found-lower",
+                Search::LowerWithoutMinimum { .. } => "lower-without-minimum",
                 Search::Rescued => "rescued",
             }),
             covariance: is_small.then(|| rows(self.covariance())),

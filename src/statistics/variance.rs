@@ -1,5 +1,7 @@
 //! The variance of one weighted residual, which turns (JᵀJ)⁻¹ into a covariance.
 
+use statrs::distribution::{ContinuousCDF, Normal};
+
 use crate::local::Robust;
 
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +46,22 @@ impl Influence {
             });
         }
         total
+    }
+
+    /// The sums that as many rows would have on average, were the noise standard normal.
+    pub(crate) fn at_unit_noise(self, robust: Robust, rank: usize) -> Self {
+        const QUANTILES: u32 = 2000;
+        let quantile =
+            |k: u32| Normal::standard().inverse_cdf((f64::from(k) + 0.5) / f64::from(QUANTILES));
+        let typical = Self::new(robust, &Vec::from_iter((0..QUANTILES).map(quantile)));
+        let share = self.count / typical.count;
+        let pull = typical.pull * (self.count - rank as f64) / typical.count;
+        Self {
+            pull,
+            slopes: typical.slopes * share,
+            slope_squares: typical.slope_squares * share,
+            ..self
+        }
     }
 
     pub(crate) fn merge(&mut self, other: Self) {

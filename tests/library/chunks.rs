@@ -92,7 +92,7 @@ fn summaries_travel_as_json_and_merge_in_any_order() {
     let x = grid(900, 0.0, 100.0);
     let y: Vec<f64> = x.iter().map(|x| 6.0 * (0.02 * x).ln_1p() + 0.05 * (x * x).sin()).collect();
     let distributed = model.fit_chunks(|pass| {
-        let mut total = residua::Summary::default();
+        let mut total = residua::chunks::Summary::default();
         for (x, y) in x.chunks(200).zip(y.chunks(200)).rev() {
             total.merge(sent(&model.fit(x, y).summarize(&sent(pass.request()))?))?;
         }
@@ -106,7 +106,7 @@ fn faults_name_their_row_in_the_whole_data() {
     let (model, (x, y)) = (decay(), decay_data(100, 1));
     let spoilt = [&y[..73], &[f64::NAN], &y[74..]].concat();
     let calls = Cell::new(0);
-    let read = |y: &[f64], pass: &mut residua::Pass| {
+    let read = |y: &[f64], pass: &mut residua::chunks::Pass| {
         calls.set(calls.get() + 1);
         x.chunks(10)
             .zip(y.chunks(10))

@@ -6,13 +6,14 @@ use super::columns::clear_padding;
 use super::{Lane, Vector, load, splat, two_sum, vectorized};
 use crate::kernel::Block;
 
-/// For the columns [X c] of the block and r = Xb + c: adds Xᵀr and then rᵀr to
-/// `sums`, in which each is a leading part followed by a tail. One more column is used as scratch.
-pub(crate) fn add_exact_gradient(block: &mut Block, b: &[f64], sums: &mut [f64]) {
+/// For the columns [X c] of the block and r = Xb + c: adds XᵀWr and then rᵀWr to `sums`, in which
+/// each is a leading part followed by a tail. The diagonal of W is the next column if `weighted`,
+/// and otherwise 1. That column and one more are used as scratch.
+pub(crate) fn add_exact_gradient(block: &mut Block, b: &[f64], weighted: bool, sums: &mut [f64]) {
     vectorized!(simd => {
-        clear_padding(simd, block, b.len() + 1);
+        clear_padding(simd, block, b.len() + 2);
         let lanes = block.lanes();
-        add_with(simd, block.all_lanes(), lanes, b, sums);
+        add_with(simd, block.all_lanes(), lanes, b, weighted, sums);
     });
 }
 
@@ -25,9 +26,17 @@ fn accumulate<S: Simd>(sum: &mut [Vector<S>; 2], a: Vector<S>, b: Vector<S>) {
 }
 
 #[inline(always)]
-fn add_with<S: Simd>(simd: S, columns: &mut [Lane], lanes: usize, b: &[f64], sums: &mut [f64]) {
+fn add_with<S: Simd>(
+    simd: S,
+    columns: &mut [Lane],
+    lanes: usize,
+    b: &[f64],
+    weighted: bool,
+    sums: &mut [f64],
+) {
     let (design, rest) = columns.split_at_mut(b.len() * lanes);
-    let (heads, tails) = rest[..2 * lanes].split_at_mut(lanes);
+    let (heads, rest) = rest.split_at_mut(lanes);
+    let (spare, tails) = rest[..2 * lanes].split_at_mut(lanes);
     tails.fill([0.0; 8]);
     for (column, &coefficient) in design.chunks_exact(lanes).zip(b) {
         for ((x, head), tail) in column.iter().zip(&mut *heads).zip(&mut *tails) {
@@ -36,12 +45,16 @@ fn add_with<S: Simd>(simd: S, columns: &mut [Lane], lanes: usize, b: &[f64], sum
             (*head, *tail) = (*sum[0], *sum[1]);
         }
     }
-    for (head, tail) in heads.iter_mut().zip(&mut *tails) {
-        let (sum, error) = two_sum(load(simd, head), load(simd, tail));
-        (*head, *tail) = (*sum, *error);
+    // The spare column gives up its weights, and takes r. The other two take Wr.
+    for ((head, tail), spare) in heads.iter_mut().zip(&mut *tails).zip(&mut *spare) {
+        let (residual, error) = two_sum(load(simd, head), load(simd, tail));
+        let weight = if weighted { load(simd, spare) } else { splat(simd, 1.0) };
+        let product = residual * weight;
+        let error = error.mul_add(weight, residual.mul_sub_precise(weight, product));
+        (*head, *tail, *spare) = (*product, *error, *residual);
     }
 
-    let columns = design.chunks_exact(lanes).chain([&*heads]);
+    let columns = design.chunks_exact(lanes).chain([&*spare]);
     for (column, total) in columns.zip(sums.as_chunks_mut::<2>().0) {
         let mut sum = [splat(simd, 0.0); 2];
         for ((x, head), tail) in column.iter().zip(&*heads).zip(&*tails) {

@@ -324,6 +324,20 @@ impl Curvature {
         !self.is_root
     }
 
+    /// Each column's standard error at unit variance. All are infinite if J has lost rank.
+    pub(crate) fn spreads(&self) -> Vec<f64> {
+        let n = self.norms.len();
+        let (factor, mut loadings) = (self.factorize(&Vec::from_iter(0..n)), vec![0.0; n]);
+        let spread = |j: usize| {
+            factor.forward_substitute(
+                &Vec::from_iter((0..n).map(|k| f64::from(k == j))),
+                &mut loadings,
+            );
+            if factor.rank() == n { norm(&loadings) / self.norms[j] } else { f64::INFINITY }
+        };
+        (0..n).map(spread).collect()
+    }
+
     /// The factorisation of some of J's scaled columns.
     pub(crate) fn factorize(&self, columns: &[usize]) -> PivotedQr {
         let n = self.norms.len();

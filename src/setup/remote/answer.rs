@@ -4,13 +4,13 @@ use super::protocol::{Point, Sums};
 use super::{Answer, Census, Question, Request, Summary};
 use crate::error::Error;
 use crate::local::{self, Detail, InMemory, Passes, Weights};
-use crate::setup::job::{Job, spread_of};
-use crate::setup::{Kind, Options, Setup};
+use crate::setup::job::Job;
+use crate::setup::observe::spread_of;
+use crate::setup::{Kind, Options, Setup, Supplier};
 use crate::statistics::Influence;
 
-#[expect(private_bounds, reason = "the kinds are the crate's own")]
 impl<K: Kind> Setup<'_, K> {
-    /// Answers a request with these rows, as one chunk of a larger fit: see [`Pass`](crate::Pass).
+    /// Answers a request with these rows, as one chunk of a larger fit: see [`Pass`](crate::chunks::Pass).
     /// Of the options, only `sigma` and `weights` belong to a chunk.
     pub fn summarize(&self, request: &Request) -> Result<Summary, Error> {
         Error::check_count(
@@ -22,7 +22,11 @@ impl<K: Kind> Setup<'_, K> {
     }
 }
 
-fn summarize(kind: &dyn Kind, options: &Options, question: &Question) -> Result<Summary, Error> {
+fn summarize(
+    kind: &dyn Supplier,
+    options: &Options,
+    question: &Question,
+) -> Result<Summary, Error> {
     let mut job = Job::new(kind, options, None)?;
     let weights = &options.weights;
     let (Some(y), None, false) =

@@ -1,5 +1,7 @@
 //! The first pass: what the statistics need of the data, and a sample for the search.
 
+use std::hash::Hasher;
+
 use super::protocol::mismatch;
 use crate::error::Error;
 use crate::local::Weights;
@@ -45,10 +47,10 @@ impl Census {
         let is_weighted = !matches!(weights, Weights::Equal);
         let mut census = Self { rows, is_weighted, log_weights, spread, sample: Vec::new(), keys };
         let Some(x) = x else { return census };
-        let ends = x.iter().chain([&y]).flat_map(|column| [column[0], column[y.len() - 1]]);
-        let mut rng = fastrand::Rng::with_seed(
-            ends.fold(0, |seed: u64, end| seed.rotate_left(17) ^ end.to_bits()),
-        );
+        // Chunks on the same grid must not all offer the same rows.
+        let mut hasher = rustc_hash::FxHasher::default();
+        x.iter().copied().chain([y]).flatten().for_each(|value| hasher.write_u64(value.to_bits()));
+        let mut rng = fastrand::Rng::with_seed(hasher.finish());
         for row in 0..y.len() {
             let key = rng.u32(..);
             if key <= census.keys && weights.counts(row) {
