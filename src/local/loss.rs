@@ -1,6 +1,6 @@
 //! Robust losses, applied by reweighting rows.
 
-use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
 
 use crate::error::Error;
 use crate::kernel::Block;
@@ -10,6 +10,9 @@ use crate::kernel::simd::{self, Vector, load, splat, vectorized};
 ///
 /// The scale C is where a residual starts to count as an outlier. Unless it is given, it is
 /// k · MAD / 0.6745 of the final residuals, with k chosen for 95% efficiency on normal errors.
+///
+/// Under Huber and soft-L1, the pull of a residual fades once it is 1e10 times both C and the
+/// median residual. Such a value would otherwise drown the others in rounding error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
@@ -51,6 +54,9 @@ impl Loss {
 pub(crate) struct Robust {
     pub loss: Loss,
     pub scale: f64,
+    /// Beyond this residual, a convex loss grows only as its logarithm. Otherwise one absurd value,
+    /// such as an instrument's 9.9e37, would drown the rest of the sum in its rounding error.
+    pub reach: f64,
 }
 
 /// A loss at eight residuals r.
@@ -74,11 +80,21 @@ impl Robust {
         Ok(())
     }
 
+    pub(crate) fn new(loss: Loss, scale: f64) -> Self {
+        Self { loss, scale, reach: f64::MAX }
+    }
+
     /// NaN gives a NaN cost.
     #[inline(always)]
     pub(crate) fn terms<S: Simd>(self, residual: Vector<S>) -> Terms<S> {
         let (zero, one) = (splat(residual.simd, 0.0), splat(residual.simd, 1.0));
-        let size = residual.abs() * self.scale.recip();
+        let excess = residual.abs().simd_gt(self.reach);
+        let is_absurd = !self.loss.redescends() && excess.any_true();
+        let size = if is_absurd {
+            excess.select(splat(residual.simd, self.reach), residual.abs())
+        } else {
+            residual.abs()
+        } * self.scale.recip();
         let z = size * size;
         let outside = size.simd_gt(1.0);
         let (rho, weight, slope) = match self.loss {
@@ -109,6 +125,11 @@ impl Robust {
             }
         };
         let cost = rho * self.scale * self.scale;
+        if is_absurd {
+            let ratio = excess.select(residual.abs() / self.reach, one);
+            let cost = cost + simd::ln(ratio) * (2.0 * self.scale * self.reach);
+            return Terms { cost, weight: weight / ratio / ratio, slope };
+        }
         Terms { cost, weight, slope }
     }
 

@@ -50,6 +50,11 @@ pub(crate) trait Objective {
         0.0
     }
 
+    /// Whether J is right to rounding error, so that what looks linear is.
+    fn has_exact_jacobian(&self) -> bool {
+        true
+    }
+
     /// Room for a model. The loop keeps two: at the current point, and at a trial.
     fn new_local(&self) -> Self::Local;
 

@@ -103,6 +103,11 @@ impl<const N: usize> Arithmetic for Tangents<N> {
     }
 
     #[inline(always)]
+    fn literal(self) -> Option<f64> {
+        (!self.varies).then_some(self.value)
+    }
+
+    #[inline(always)]
     fn unary(self, op: Unary) -> Self {
         if !self.varies {
             return Self::constant(self.value.unary(op));

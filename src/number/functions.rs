@@ -73,9 +73,14 @@ impl<T: Arithmetic> Number<T> {
         if exponent < 0 { power.recip() } else { power }
     }
 
-    /// As [`f64::powf`]. For an exponent that is a parameter, see [`pow`](Self::pow).
+    /// As [`f64::powf`], and the same as [`pow`](Self::pow).
     #[inline]
-    pub fn powf(self, exponent: f64) -> Self {
+    pub fn powf(self, exponent: impl Into<Self>) -> Self {
+        self.pow(exponent)
+    }
+
+    #[inline]
+    fn pow_constant(self, exponent: f64) -> Self {
         if exponent.abs() <= LARGEST_MULTIPLIED_EXPONENT && f64::from(exponent as i32) == exponent {
             self.powi(exponent as i32)
         } else if exponent == 0.5 {
@@ -92,7 +97,7 @@ impl<T: Arithmetic> Number<T> {
     pub fn pow(self, exponent: impl Into<Self>) -> Self {
         let exponent = exponent.into();
         match exponent.0.literal() {
-            Some(literal) => self.powf(literal),
+            Some(literal) => self.pow_constant(literal),
             None => self.binary(Binary::Pow, exponent),
         }
     }
@@ -180,7 +185,8 @@ impl<T: Arithmetic> Number<T> {
         other.into().at_most(self)
     }
 
-    /// The plain value, without derivatives.
+    /// The plain value, for a test or a log. What is computed from it has no derivatives, so it must
+    /// not flow back into a residual.
     ///
     /// A [`Model`](crate::Model) is recorded before it has values, so there this is an error.
     #[inline]

@@ -23,7 +23,7 @@ pub trait Arithmetic: Copy + std::fmt::Debug + Send + Sync + 'static {
     fn constant(value: f64) -> Self;
     /// The value, for a caller that is about to branch on it.
     fn value(self) -> f64;
-    /// The value, if it is the same in every evaluation of the user's function.
+    /// The value, if it depends on no parameter and no row.
     fn literal(self) -> Option<f64> {
         None
     }

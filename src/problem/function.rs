@@ -2,15 +2,17 @@
 
 use std::fmt::Display;
 
+use nalgebra::{Dim, RawStorage, U1};
+
 use crate::error::Error;
 use crate::kernel::Block;
 use crate::local::{Plan, Rows};
 use crate::setup::Strided;
 
-/// What a residual function returns: an array, `Vec` or iterator of numbers `T`, or a `Result` of
-/// one with any error that can be displayed.
+/// What a residual function returns: a nalgebra vector of numbers `T`; or an array, `Vec` or
+/// iterator of them, or a `Result` of one with any error that can be displayed.
 ///
-/// `Marker` only keeps the two cases apart for the compiler, which infers it.
+/// `Marker` only keeps the cases apart for the compiler, which infers it.
 #[diagnostic::on_unimplemented(
     message = "a residual function cannot return `{Self}`",
     note = "return an array, `Vec` or iterator of residuals, such as `[r]` for a single one, or a `Result` of one"
@@ -34,6 +36,15 @@ impl<T, I: IntoIterator<Item = T>, E: Display> IntoResiduals<T, Error> for Resul
     }
 }
 
+impl<T: Copy + nalgebra::Scalar, R: Dim, S: RawStorage<T, R, U1>> IntoResiduals<T, U1>
+    for nalgebra::Matrix<T, R, U1, S>
+{
+    #[inline]
+    fn into_residuals(self) -> Result<impl Iterator<Item = T>, Error> {
+        Ok((0..self.nrows()).map(move |i| self[i]))
+    }
+}
+
 pub(super) trait Function {
     /// Replaces `values` by f.
     fn values(&mut self, params: &[f64], values: &mut Vec<f64>) -> Result<(), Error>;
@@ -53,6 +64,10 @@ pub(super) trait Function {
 
     /// Whether the Jacobian has the accuracy of finite differences only.
     fn is_differenced(&self) -> bool {
+        false
+    }
+
+    fn is_hand_written(&self) -> bool {
         false
     }
 

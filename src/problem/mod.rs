@@ -118,7 +118,7 @@ impl<'a> Problem<'a> {
     pub fn check_jacobian(&self, params: &[f64]) -> Result<(), Error> {
         Error::check_count("parameters", params.len(), self.kind.parameters)?;
         let plan = Plan { free: (0..params.len()).collect(), ..self.plan()? };
-        plain::check(&mut **self.kind.function.borrow_mut(), &plan, params)
+        plain::check(&mut **self.kind.function.borrow_mut(), &plan, params, 1e-5)
     }
 }
 
@@ -129,6 +129,16 @@ impl Supplier for ResidualFunction<'_> {
 
     fn shape(&self) -> Result<Shape<'_>, Error> {
         Ok(Shape::default())
+    }
+
+    fn diagnose_failure(&self, plan: &Plan, start: &[f64]) -> Result<(), Error> {
+        let function = &mut **self.function.borrow_mut();
+        if !function.is_hand_written() {
+            return Ok(());
+        }
+        let plan = Plan { free: (0..start.len()).collect(), ..plan.clone() };
+        // Only a gross mistake is blamed, since differences have errors of their own.
+        plain::check(function, &plan, start, 0.01)
     }
 
     fn source(&self) -> Box<dyn Source + '_> {

@@ -78,6 +78,10 @@ impl Function for HandWritten<'_> {
     fn prefers_values(&self) -> bool {
         true
     }
+
+    fn is_hand_written(&self) -> bool {
+        true
+    }
 }
 
 pub(super) struct Differenced<'a> {
@@ -145,13 +149,18 @@ impl Function for Differenced<'_> {
 }
 
 /// Compares a function's own Jacobian with finite differences.
-pub(super) fn check(function: &mut dyn Function, plan: &Plan, params: &[f64]) -> Result<(), Error> {
+pub(super) fn check(
+    function: &mut dyn Function,
+    plan: &Plan,
+    params: &[f64],
+    tolerance: f64,
+) -> Result<(), Error> {
     let (mut given, mut estimated) = (Table::default(), Table::default());
     function.linearize(plan, params, None, &mut given)?;
     let values = Box::new(|b: &[f64], out: &mut Vec<f64>| function.values(b, out));
     Differenced::new(values).linearize(plan, params, None, &mut estimated)?;
 
-    let mut worst = (1e-5, Ok(()));
+    let mut worst = (tolerance, Ok(()));
     // Equal bounds leave no room for a difference.
     for column in (0..params.len()).filter(|&j| plan.lower[j] < plan.upper[j]) {
         let (given, estimated) = (given.column(column), estimated.column(column));

@@ -19,8 +19,11 @@ pub(crate) use ranges::Ranges;
 pub(crate) use sample::Sample;
 pub(crate) use structure::Structure;
 
-use crate::local::{Detail, Form, InMemory, Passes, Plan, Robust, Short, Source, Summary, Weights};
-use crate::solver::{Descent, Method, Settings, Task};
+use crate::error::Termination;
+use crate::local::{
+    Detail, Form, InMemory, Loss, Passes, Plan, Robust, Short, Source, Summary, Weights,
+};
+use crate::solver::{Descent, Iteration, Method, Observer, Settings, Task};
 
 const BATCH: usize = 24;
 /// The most draws that a model with a frequency gets in one stage.
@@ -113,8 +116,10 @@ impl<'a> Landscape<'a> {
             );
             cost = summary.cost();
         } else {
-            // Under a loss, two rounds of reweighting follow the plain solve.
-            for &loss in &[None, self.loss, self.loss][..if self.loss.is_some() { 3 } else { 1 }] {
+            // Under a loss, two rounds of reweighting follow one that is plain but for absurd values.
+            let lenient = self.loss.map(|robust| Robust::new(Loss::Cauchy, 1e3 * robust.scale));
+            for &loss in &[lenient, self.loss, self.loss][..if self.loss.is_some() { 3 } else { 1 }]
+            {
                 cost =
                     task.project(&mut InMemory::new(self.source, plan, self.weights, loss), params);
             }
@@ -167,7 +172,11 @@ impl<'a, 'b> Explorer<'a, 'b> {
     }
 
     /// The best minima found, the one to prefer first. `known` is one that was found before.
-    pub(crate) fn explore(&mut self, known: Option<&[f64]>) -> Vec<Descent> {
+    pub(crate) fn explore(
+        &mut self,
+        known: Option<&[f64]>,
+        mut observer: Observer,
+    ) -> Vec<Descent> {
         let given = self.landscape.task.plan.values.clone();
         let nonlinear = self.landscape.nonlinear.clone();
         let missing: Short<usize> =
@@ -182,6 +191,9 @@ impl<'a, 'b> Explorer<'a, 'b> {
             // A partial start is trusted in half of the batches.
             let trusts = batch % 2 == 0 && !missing.is_empty();
             self.play(&given, if trusts { &missing } else { &nonlinear }, self.batch_size(batches));
+            if let Some(cancelled) = self.show(observer.as_deref_mut()) {
+                return vec![cancelled];
+            }
         }
         // Where most draws fall outside the model's domain, keep looking for one inside.
         for _ in 0..200 {
@@ -195,6 +207,19 @@ impl<'a, 'b> Explorer<'a, 'b> {
         }
         let finalists = self.finalists();
         plain::order(self.landscape, self.guide, finalists)
+    }
+
+    /// Shows the best point so far, and returns it if the observer cancels.
+    fn show(&self, observer: Observer) -> Option<Descent> {
+        let best = self.pool.iter().min_by(|a, b| a.cost.total_cmp(&b.cost))?;
+        let (iterations, evaluations) = (best.iterations, self.landscape.evaluations);
+        let verdict = observer?(&Iteration {
+            iterations,
+            evaluations,
+            params: &best.params,
+            cost: best.cost,
+        });
+        verdict.is_break().then(|| Descent { termination: Termination::Cancelled, ..best.clone() })
     }
 
     fn batch_size(&self, batches: usize) -> usize {

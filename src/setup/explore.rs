@@ -21,8 +21,9 @@ impl Job<'_, '_> {
         &mut self,
         own: Descent,
         loss: Option<Robust>,
+        is_blind: bool,
     ) -> Result<(Descent, Search), Error> {
-        let is_forced = self.options.search == SearchMode::Always;
+        let is_forced = is_blind || self.options.search == SearchMode::Always;
         if is_forced && !self.can_search() && self.linear.contains(&false) {
             return Err(Error::option(
                 "search",
@@ -117,7 +118,10 @@ impl Job<'_, '_> {
         known: Option<&[f64]>,
         loss: Option<Robust>,
     ) -> Result<Descent, Error> {
-        let (candidates, undefined) = self.explore(known, loss);
+        let (mut candidates, undefined) = self.explore(known, loss);
+        if candidates.first().is_some_and(|first| first.termination == Termination::Cancelled) {
+            return Ok(candidates.swap_remove(0));
+        }
         let mut best: Option<Descent> = None;
         let mut previous_cost = 0.0;
         for candidate in &candidates {
@@ -157,7 +161,7 @@ impl Job<'_, '_> {
         let searched = self.searched();
         let mut run = |mut landscape: Landscape, guide: &mut dyn Guide| {
             let mut explorer = Explorer::new(&mut landscape, guide, &self.ranges);
-            let found = (explorer.explore(known), explorer.undefined);
+            let found = (explorer.explore(known, self.observer.as_deref_mut()), explorer.undefined);
             evaluations = landscape.evaluations;
             found
         };

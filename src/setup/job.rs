@@ -3,8 +3,8 @@
 use super::options::Options;
 use super::remote::RemotePasses;
 use super::{Shape, Supplier};
-use crate::error::{BestPoint, Error};
-use crate::local::dense::Curvature;
+use crate::error::{BestPoint, Error, Termination};
+
 use crate::local::{Detail, InMemory, Passes, Plan, Robust, Short, Source, Stored, Weights};
 use crate::search::Ranges;
 use crate::solver::{Descent, Observer, Settings, Task};
@@ -120,24 +120,48 @@ impl<'a, 'b> Job<'a, 'b> {
         descent
     }
 
-    /// JᵀJ at a point.
-    pub(super) fn curvature_at(
+    /// The cost and JᵀJ at a point.
+    pub(super) fn stay_at(
         &mut self,
         params: &[f64],
         loss: Option<Robust>,
-    ) -> Result<Box<Curvature>, Error> {
+    ) -> Result<Descent, Error> {
         let settings = Settings { max_iterations: 0, probes: false, ..Settings::default() };
         let stay = self.on_all_rows(loss, |task, passes, _| {
             Task { linear: &[], settings, ..task }.descend(passes, params, None)
         });
         self.check_faults()?;
-        stay.map(|stay| stay.curvature).ok_or_else(|| self.explain(params))
+        stay.ok_or_else(|| self.explain(params))
     }
 
     /// The weighted rows at a point.
     pub(super) fn rows_at(&mut self, params: &[f64], detail: Detail) -> Result<Stored, Error> {
         let rows = self.source.at(&self.plan, params, detail)?;
         Ok(self.weights.applied_to(Stored::collect(rows)))
+    }
+
+    /// In an exact fit, an amplitude that is rounding error is zero, and the data say nothing of
+    /// the shape of its term.
+    #[cold]
+    fn clear_idle_terms(&mut self, descent: &mut Descent) -> Result<(), Error> {
+        let noise = 100.0 * descent.rounding_error(&self.plan);
+        let mut params = descent.params.clone();
+        for (k, &j) in self.plan.free.iter().enumerate().filter(|&(k, _)| self.linear[k]) {
+            if (params[j] * descent.curvature.norms[k]).abs() <= noise {
+                params[j] = self.plan.origin(j);
+            }
+        }
+        if params != descent.params
+            && self.linear.contains(&false)
+            && descent.termination.is_converged()
+        {
+            let cleared = self.stay_at(&params, None)?;
+            if cleared.cost.sqrt() <= 10.0 * noise {
+                (descent.params, descent.cost, descent.curvature) =
+                    (params, cleared.cost, cleared.curvature);
+            }
+        }
+        Ok(())
     }
 
     /// Whether the user has set a budget.
@@ -164,12 +188,20 @@ impl<'a, 'b> Job<'a, 'b> {
         loss: Option<Robust>,
     ) -> Result<Fit, Error> {
         descent.evaluations = self.evaluations;
+        if self.observations.total.is_some()
+            && descent.cost.sqrt() <= 100.0 * descent.rounding_error(&self.plan)
+        {
+            self.clear_idle_terms(&mut descent)?;
+        }
         let variance = match loss {
             Some(robust) => self.remove_loss(&mut descent, robust)?,
             None if self.options.absolute_sigma => Variance::Absolute,
             None => Variance::Residual,
         };
         if !descent.termination.is_converged() {
+            if !matches!(descent.termination, Termination::Cancelled | Termination::TimeLimit) {
+                self.kind.diagnose_failure(&self.plan, &self.start())?;
+            }
             return Err(self.not_converged(descent));
         }
         let mut fit = Fit::new(descent, &self.plan, self.names, self.observations, variance);

@@ -34,6 +34,11 @@ pub(crate) trait Supplier {
         Ok(())
     }
 
+    /// Looks for a mistake of the user's behind a fit from `start` that did not converge.
+    fn diagnose_failure(&self, _plan: &Plan, _start: &[f64]) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn names(&self) -> Names {
         Names::default()
     }

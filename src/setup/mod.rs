@@ -83,7 +83,8 @@ impl<'a, K: Kind> Setup<'a, K> {
     }
 
     /// Keeps a parameter within limits such as `0.0..` or `-1.0..=1.0`. Both ends are included,
-    /// and equal ends fix it. Nothing is ever evaluated outside.
+    /// equal ends fix it, and a second call narrows the first. A model or function is never
+    /// evaluated outside, except that a linear one is first solved without bounds.
     pub fn bound(self, parameter: impl Into<Parameter>, limits: impl RangeBounds<f64>) -> Self {
         self.with(parameter.into(), Entry::Bounds(ends(&limits)))
     }
@@ -207,8 +208,8 @@ impl<'a, K: Kind> Setup<'a, K> {
 
     /// Fits, showing each accepted step to a callback, which may cancel.
     ///
-    /// A search or a robust fit descends several times; the callback sees the descents on the
-    /// whole data. The one-step solve of a linear model shows its result.
+    /// A robust fit descends several times. A search shows its best point so far from time to time,
+    /// with the cost on its sample. The one-step solve of a linear model shows its result.
     ///
     /// ```
     /// use std::ops::ControlFlow;

@@ -121,7 +121,11 @@ impl<'a> Options<'a> {
                 Entry::Bounds([low, high])
                     if low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY =>
                 {
-                    (plan.lower[j], plan.upper[j]) = (low, high);
+                    (plan.lower[j], plan.upper[j]) =
+                        (low.max(plan.lower[j]), high.min(plan.upper[j]));
+                    if plan.lower[j] > plan.upper[j] {
+                        return Err(invalid(j, "its bounds contradict each other".into()));
+                    }
                 }
                 Entry::Bounds([low, high]) => {
                     return Err(invalid(

@@ -39,7 +39,16 @@ fn intervals(
     job.observe()?;
     job.settings.method = Method::LevenbergMarquardt;
     job.settings.least_decrease = 0.0;
-    let norms = job.curvature_at(fit.params(), None)?.norms;
+    let centre = job.stay_at(fit.params(), None)?;
+    if (centre.cost.sqrt() - fit.rss().sqrt()).abs()
+        > 1e-6 * fit.rss().sqrt() + 1e3 * centre.rounding_error(&job.plan)
+    {
+        return Err(Error::option(
+            "profile intervals",
+            "the fit is not of this setup: its model, data or weights differ",
+        ));
+    }
+    let norms = centre.curvature.norms;
     let quantile = fit.quantile(level)?;
     let free = job.plan.free.clone();
     let mut intervals = vec![[None; 2]; fit.params().len()];

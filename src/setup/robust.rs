@@ -3,12 +3,16 @@
 use super::job::Job;
 use super::remote::{Answer, Point, Question, mismatch};
 use crate::error::{Error, Termination};
-use crate::local::{Detail, Loss, Robust};
+use crate::local::{Detail, Loss, Robust, Short};
+use crate::search::Sample;
 use crate::solver::Descent;
 use crate::statistics::{Influence, Search, Variance};
 
 /// The median of |z| for a standard normal z, as the loss's definition rounds it.
 const NORMAL_MAD: f64 = 0.6745;
+
+/// How many times the typical residual a loss reaches: see [`Robust::reach`].
+const ABSURD: f64 = 1e10;
 
 impl Job<'_, '_> {
     #[inline(never)]
@@ -30,31 +34,69 @@ impl Job<'_, '_> {
             ));
         }
         let is_blind = self.lacks_start() && self.can_search();
-        let mut start = self.start();
-        if is_blind || !self.linear.contains(&false) {
-            let (plain, search) = self.least_squares()?;
-            if plain.termination == Termination::Cancelled {
-                return Ok((plain, search, None));
-            }
-            start = plain.params;
-        }
-        let (own, robust) = self.approach(&start, loss)?;
-        let (mut descent, search) = match is_blind {
-            // The outliers may have led the plain search astray.
-            true if own.termination != Termination::Cancelled => {
-                (self.search(Some(&own.params), Some(robust))?, Search::FoundStart)
-            }
-            _ => self.reconsider(own, Some(robust))?,
+        let (own, robust) = if is_blind {
+            self.search_resistantly(loss)?
+        } else {
+            self.approach(&self.start(), loss)?
         };
-        let mut robust = robust;
-        if matches!(search, Search::FoundStart | Search::FoundLower { .. } | Search::Rescued)
-            && descent.termination.is_converged()
-        {
-            let iterations = descent.iterations;
-            (descent, robust) = self.settle(&descent.params, loss, self.options.loss_scale)?;
-            descent.iterations += iterations;
+        let (found, search) = self.reconsider(own.clone(), Some(robust), is_blind)?;
+        let has_moved = matches!(search, Search::FoundLower { .. } | Search::Rescued);
+        if search == Search::NotRun || (has_moved && !found.termination.is_converged()) {
+            return Ok((found, search, Some(robust)));
         }
-        Ok((descent, search, Some(robust)))
+        let mut rivals = Vec::new();
+        if has_moved {
+            let (settled, robust) = self.settle(&found.params, loss, self.options.loss_scale)?;
+            rivals.push((settled.after(found.iterations), robust));
+        }
+        if !is_blind && self.options.loss_scale.is_none() {
+            rivals.extend(self.search_resistantly(loss).ok());
+        }
+        let replaced = match own.termination.is_converged() {
+            true => Search::FoundLower { start_cost: own.cost },
+            false => Search::Rescued,
+        };
+        let mut best = (own, if has_moved { Search::KeptStart } else { search }, robust);
+        for (rival, robust) in rivals {
+            // Costs at different scales do not compare, but the scales do. The larger belongs to a
+            // curve that has left the bulk of the data for an outlier.
+            let is_closer = self.options.loss_scale.is_some() || robust.scale < 0.9 * best.2.scale;
+            let wins = rival.termination.is_converged()
+                && (is_closer || !best.0.termination.is_converged());
+            if wins || rival.termination == Termination::Cancelled {
+                best = (rival, replaced, robust);
+            }
+        }
+        Ok((best.0, if is_blind { Search::FoundStart } else { best.1 }, Some(best.2)))
+    }
+
+    /// Searches under a bounded loss, which no outlier can capture, and goes on to the loss asked for.
+    fn search_resistantly(&mut self, loss: Loss) -> Result<(Descent, Robust), Error> {
+        let resistant = self
+            .noise_of_response()
+            .map(|noise| Robust::new(Loss::Arctan, 2.0 * Loss::Arctan.tuning() * noise));
+        let first = self.search(None, resistant)?;
+        if first.termination == Termination::Cancelled {
+            return Ok((first, resistant.unwrap_or(Robust::new(loss, 1.0))));
+        }
+        let (descent, robust) = self.approach(&first.params, loss)?;
+        Ok((descent.after(first.iterations), robust))
+    }
+
+    /// A generous estimate of a curve's noise, before any fit, from the differences of neighbours.
+
+    fn noise_of_response(&self) -> Option<f64> {
+        let (curve, y) = self.shape.curve.zip(self.shape.response)?;
+        let sample = Sample::new(&curve.predictors(), y, self.weights, 512, 1);
+        let (x, y) = (sample.predictors.first()?, &sample.response);
+        let mut rows = Vec::from_iter(0..y.len());
+        rows.sort_by(|&a, &b| x[a].total_cmp(&x[b]));
+        let difference = |pair: &[usize]| {
+            (y[pair[1]] - y[pair[0]]).abs() * sample.weights.of_row(pair[0]).sqrt()
+        };
+        let mut differences: Vec<f64> =
+            rows.windows(2).map(difference).filter(|&size| size > 0.0).collect();
+        (!differences.is_empty()).then(|| median(&mut differences) / NORMAL_MAD)
     }
 
     /// A redescending loss ignores whatever is far from its start, so Huber's goes first.
@@ -80,26 +122,33 @@ impl Job<'_, '_> {
         loss: Loss,
         given: Option<f64>,
     ) -> Result<(Descent, Robust), Error> {
-        let mut scale = match given {
-            Some(scale) => scale,
-            None => self.scale_at(start, loss, 0.0)?,
-        };
+        let mut typical = self.scale_at(start, loss, 0.0)?;
+        let mut scale = given.unwrap_or(typical);
         let mut fixed_point = FixedPoint::default();
-        let (mut params, mut iterations) = (start.into(), 0);
+        let (mut params, mut iterations) = (Short::from_slice(start), 0);
         loop {
-            let robust = Robust { loss, scale };
-            let start: crate::local::Short<f64> = params;
+            let robust = Robust { reach: ABSURD * typical.max(scale), ..Robust::new(loss, scale) };
             let mut descent =
-                self.descend(&start, Some(robust)).ok_or_else(|| self.explain(&start))?;
+                self.descend(&params, Some(robust)).ok_or_else(|| self.explain(&params))?;
             iterations += descent.iterations;
             descent.iterations = iterations;
-            if given.is_some() || !descent.termination.is_converged() {
+            if !descent.termination.is_converged() {
                 return Ok((descent, robust));
             }
-            let term = |(&j, norm): (&usize, &f64)| (descent.params[j] * norm).abs();
-            let magnitude =
-                self.plan.free.iter().zip(&descent.curvature.norms).map(term).fold(0.0, f64::max);
-            match fixed_point.next(scale, self.scale_at(&descent.params, loss, magnitude)?) {
+            let magnitude = descent.rounding_error(&self.plan) / f64::EPSILON;
+            typical = self.scale_at(&descent.params, loss, magnitude)?;
+            let next = match given {
+                // From a far start, the reach was too long to do its job.
+                Some(_)
+                    if robust.reach > 100.0 * ABSURD * typical.max(scale)
+                        && descent.cost > 100.0 * ABSURD * scale * typical.max(scale) =>
+                {
+                    Next::Try(scale)
+                }
+                Some(_) => Next::Found,
+                None => fixed_point.next(scale, typical),
+            };
+            match next {
                 Next::Try(next) => (scale, params) = (next, descent.params),
                 Next::Found => return Ok((descent, robust)),
                 Next::GiveUp => {
@@ -121,15 +170,23 @@ impl Job<'_, '_> {
     /// k · MAD / 0.6745, where the deviations are from zero. If most rows fit exactly, it ends at
     /// the rounding error of terms whose norm is `magnitude`.
     fn scale_at(&mut self, params: &[f64], loss: Loss, magnitude: f64) -> Result<f64, Error> {
+        // A linear problem in chunks keeps no rows to judge by, and its scale is always given.
+        if self.shape.remote.is_some() && self.shape.curve.is_none() {
+            return Ok(self.observations.total.map_or(0.0, f64::sqrt));
+        }
         let mut sizes = self.residuals_at(params)?;
         sizes.iter_mut().for_each(|size| *size = size.abs());
-        let largest = sizes.iter().copied().fold(0.0, f64::max);
-        let count = sizes.len();
-        let (below, &mut upper, _) = sizes.select_nth_unstable_by(count / 2, f64::total_cmp);
-        let lower = if count % 2 == 0 { below.iter().copied().fold(0.0, f64::max) } else { upper };
-        let rounding = 1e-14 * magnitude / (count as f64).sqrt();
-        let floor = if magnitude > 0.0 { rounding } else { 1e-14 * largest }.max(1e-140);
-        Ok((loss.tuning() * 0.5 * (lower + upper) / NORMAL_MAD).max(floor))
+        let (count, typical) = (sizes.len() as f64, median(&mut sizes));
+        let least = sizes.iter().copied().filter(|&size| size > 0.0).fold(f64::MAX, f64::min);
+        let floor = 1e-14
+            * if magnitude > 0.0 {
+                magnitude / count.sqrt()
+            } else if least < f64::MAX {
+                least
+            } else {
+                0.0
+            };
+        Ok((loss.tuning() * typical / NORMAL_MAD).max(floor).max(1e-140))
     }
 
     /// Gives a robust descent the plain S and JᵀJ that the statistics are stated in.
@@ -151,9 +208,9 @@ impl Job<'_, '_> {
         // Gross outliers tell nothing. Where a parameter rests on them, JᵀJ of all rows would
         // promise a precision that is not there, so it is taken from the other rows alone.
         let scale = 2.0 * robust.scale * Loss::Tukey.tuning() / robust.loss.tuning();
-        let all = self.curvature_at(&descent.params, None)?;
+        let all = self.stay_at(&descent.params, None)?.curvature;
         let inliers =
-            self.curvature_at(&descent.params, Some(Robust { loss: Loss::Tukey, scale }))?;
+            self.stay_at(&descent.params, Some(Robust::new(Loss::Tukey, scale)))?.curvature;
         let rests_on_outliers =
             (inliers.spreads().into_iter().zip(all.spreads())).any(|(some, all)| some > 3.0 * all);
         let resolution = descent.curvature.resolution;
@@ -167,6 +224,18 @@ impl Job<'_, '_> {
         }
         .variance(robust))
     }
+}
+
+/// Reorders the values, which are not negative.
+fn median(values: &mut [f64]) -> f64 {
+    let count = values.len();
+    if count == 0 {
+        return 0.0;
+    }
+    let (below, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    let lower =
+        if count.is_multiple_of(2) { below.iter().copied().fold(0.0, f64::max) } else { upper };
+    0.5 * (lower + upper)
 }
 
 enum Next {

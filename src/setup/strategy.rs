@@ -19,7 +19,7 @@ impl Job<'_, '_> {
     }
 
     #[inline]
-    pub(super) fn least_squares(&mut self) -> Result<(Descent, Search), Error> {
+    fn least_squares(&mut self) -> Result<(Descent, Search), Error> {
         if !self.linear.contains(&false) {
             return Ok((self.solve_linear()?, Search::NotRun));
         }
@@ -38,7 +38,7 @@ impl Job<'_, '_> {
             },
         };
         match own {
-            Some(own) => self.reconsider(own, None),
+            Some(own) => self.reconsider(own, None, false),
             None => Ok((self.search(None, None)?, Search::Rescued)),
         }
     }

@@ -269,7 +269,12 @@ impl<O: Objective> Solver<'_, O> {
                 region.full.is_some_and(|full| full.slope <= 1e-10 * self.current.cost)
             });
         }
-        let ending = progress.conclude(&self.current, region, passed, is_linear);
+        let ending = progress.conclude(
+            &self.current,
+            region,
+            passed,
+            is_linear && self.objective.has_exact_jacobian(),
+        );
         if O::CHEAP_SOLVES && matches!(ending, Ending::Final(Termination::SmallStep)) {
             for (j, value) in self.current.params.iter_mut().enumerate() {
                 *value = self.bounds.clamp(j, *value + last_step[j]);

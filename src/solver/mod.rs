@@ -119,6 +119,8 @@ pub(crate) struct Solver<'a, O: Objective> {
     pub evaluations: usize,
     /// Whether probing showed a direction in which J is not quite singular and yet says nothing.
     pub has_weak_direction: bool,
+    /// A parameter at a minimum where its column vanishes, as that of b in b² does at zero.
+    pub idle_parameter: Option<usize>,
     /// Whether J has had full rank at any point, so that no parameter is redundant by construction.
     was_regular: bool,
 }
@@ -148,6 +150,7 @@ impl<'a, O: Objective> Solver<'a, O> {
             iterations: 0,
             evaluations: 0,
             has_weak_direction: false,
+            idle_parameter: None,
             was_regular: false,
         }
     }

@@ -42,6 +42,8 @@ struct Anchor<O: Objective> {
     /// The rounding error of the residuals, and whether that is all they are.
     noise: f64,
     is_exact: bool,
+    /// A rise in cost that may be rounding error all the same.
+    unseen_noise: f64,
     norms: Vec<f64>,
 }
 
@@ -59,12 +61,13 @@ impl<O: Objective> Solver<'_, O> {
             cost,
             noise,
             is_exact: is_rounding(cost, noise),
+            unseen_noise: if doubt.passed.is_none() { 1e-4 * cost } else { 0.0 },
             norms: self.current.local.column_norms().to_vec(),
         };
         let (settings, iterations) = (self.settings, self.iterations);
         self.settings.least_decrease = 0.0;
         self.settings.method = Method::LevenbergMarquardt;
-        self.has_weak_direction = false;
+        (self.has_weak_direction, self.idle_parameter) = (false, None);
         let verdict = self.probe_suspects(&anchor, &doubt, start);
         self.has_weak_direction |= verdict == Some(Termination::Singular);
         self.has_weak_direction &=
@@ -108,6 +111,12 @@ impl<O: Objective> Solver<'_, O> {
         doubt: &Doubt,
         start: &[f64],
     ) -> Option<Termination> {
+        for &j in doubt.poised.iter().take(SUSPECTS) {
+            let offset = 1e-2 * anchor.cost.sqrt() / anchor.norms[j];
+            for value in [anchor.params[j] - offset, anchor.params[j] + offset] {
+                self.probe(anchor, j, self.bounds.clamp(j, value))?;
+            }
+        }
         let was_regular = self.was_regular;
         let has_run_off = |j: usize| {
             was_regular && start[j] != 0.0 && anchor.params[j].abs() > RUN_OFF * start[j].abs()
@@ -133,6 +142,7 @@ impl<O: Objective> Solver<'_, O> {
             if is_plateau {
                 plateau = Some(Termination::Plateau { parameter: j });
             } else if profile.sides == [Side::Higher; 2] && profile.others_converged {
+                self.idle_parameter = profile.has_vanished.then_some(j);
                 return plateau.or(Some(Termination::Singular));
             }
         }
@@ -156,7 +166,8 @@ impl<O: Objective> Solver<'_, O> {
         let mut sides = [Side::Flat; 2];
         for (side, sign) in sides.iter_mut().zip([-value.signum(), value.signum()]) {
             let near = [1e-6, 1e-4, 1e-2].into_iter().skip(if is_stalled { 0 } else { 2 });
-            let far = [0.7, 0.9, 0.99, 0.999, 0.99999, 1.0, 2.0, 1e1, 1e3, 1e6, 1e12];
+            let far =
+                [0.7, 0.9, 0.99, 0.999, 0.99999, 1.0, 2.0, 1e1, 1e3, 1e6, 1e12, 1e18, 1e27, 1e45];
             let far = far
                 .into_iter()
                 .filter(|&share| has_vanished && (sign * value < 0.0 || share >= 1.0));
@@ -164,18 +175,32 @@ impl<O: Objective> Solver<'_, O> {
                 .chain([0.1, 0.5].into_iter().chain(far).map(|share| share * unit));
             *side = self.probe_side(anchor, j, offsets.map(|offset| value + sign * offset))?;
         }
+        // A parameter whose error is many times its value is flat nearby, and yet determined.
+        for factor in [1e1, 1e3] {
+            if !has_vanished
+                && sides[1] == Side::Flat
+                && self.bounds.clamp(j, factor * value) == factor * value
+            {
+                let is_higher = self.probe(anchor, j, factor * value)? == (Side::Higher, true);
+                if is_higher && !self.bounds.touches(&self.current.params) && !is_stalled {
+                    sides = [Side::Higher; 2];
+                }
+            }
+        }
         Some(Profile { sides, has_vanished, others_converged })
     }
 
     /// Tells a redundant parameter, which the others make up for at any size, from one that has run
     /// off towards infinity with them, so that the cost rises when it is made small again.
     fn probe_way_back(&mut self, anchor: &Anchor<O>, j: usize) -> Option<Side> {
-        for share in [1e-2, 1e-5, 1e-9, 1e-14] {
+        for share in [1e-2, -1e-2, 1e-4, -1e-4, 1e-6, -1e-6, 1e-9, 1e-14] {
             let value = share * anchor.params[j];
             if self.bounds.clamp(j, value) != value {
-                break;
+                continue;
             }
             match self.probe(anchor, j, value)? {
+                // The other sign is tried only in case the valley goes on there, through infinity.
+                _ if share < 0.0 => {}
                 (Side::Flat, _) => {}
                 (Side::Higher, true) if !self.bounds.touches(&self.current.params) => {
                     return Some(Side::Higher);
@@ -221,7 +246,11 @@ impl<O: Objective> Solver<'_, O> {
         };
         let noise = anchor.noise.max(rounding_error(&self.current));
         match self.current.cost - anchor.cost {
-            change if change.abs() <= cost_resolution(anchor.cost, noise) => {
+            // A function that stalls the solver may round far worse than can be known.
+            change
+                if change.abs() <= cost_resolution(anchor.cost, noise)
+                    || (0.0..=anchor.unseen_noise).contains(&change) =>
+            {
                 Some((Side::Flat, converged))
             }
             change => (change > 0.0).then_some((Side::Higher, converged)),

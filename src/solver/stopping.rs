@@ -23,6 +23,8 @@ pub(super) struct Doubt {
     pub passed: Option<Termination>,
     /// The parameters in question, the likeliest first.
     pub suspects: Vec<usize>,
+    /// Those that symmetry may have held on a ridge from start to end.
+    pub poised: Vec<usize>,
     /// Whether the gradient is orthogonal to each column, within what a stall can resolve.
     pub is_stationary: bool,
     pub rank_deficient: bool,
@@ -201,11 +203,12 @@ impl<'a> Progress<'a> {
             let is_dependent = rank_deficient
                 && step == 0.0
                 && !(is_linear && (norms[j] * value).powi(2) > 1e-8 * at.cost);
-            // Symmetry can hold a parameter on a ridge from start to end.
-            let has_never_moved =
-                ((value - self.start[j]).abs() + step.abs()) * norms[j] <= 2.0 * noise;
-            let is_poised = has_never_moved && !is_linear && !is_rounding(at.cost, noise);
-            !region.held[j] && (passed.is_none() || is_unsettled || is_dependent || is_poised)
+            !region.held[j] && (passed.is_none() || is_unsettled || is_dependent)
+        };
+        let is_poised = |&j: &usize| {
+            let travel = (at.params[j] - self.start[j]).abs() + region.full_step[j].abs();
+            travel * norms[j] <= 2.0 * noise
+                && !(is_linear || region.held[j] || is_rounding(at.cost, noise) || is_suspect(j))
         };
         let count = at.params.len();
         if at.cost < UNDERFLOW {
@@ -219,7 +222,9 @@ impl<'a> Progress<'a> {
             return Ending::Final(plateau.unwrap_or(Termination::RoundingLevel));
         }
         if let Some(termination) = passed
-            && (!O::CHEAP_SOLVES || self.is_root(at, noise) || !(0..count).any(is_suspect))
+            && (!O::CHEAP_SOLVES
+                || self.is_root(at, noise)
+                || !(0..count).any(|j| is_suspect(j) || is_poised(&j)))
         {
             return Ending::Final(termination);
         }
@@ -234,6 +239,7 @@ impl<'a> Progress<'a> {
         Ending::Doubtful(Doubt {
             passed,
             suspects,
+            poised: (0..count).filter(is_poised).collect(),
             rank_deficient,
             is_stationary: (0..count).all(is_flat),
             has_progressed: at.cost < (1.0 - 1e-9) * self.first_cost,

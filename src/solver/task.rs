@@ -23,6 +23,13 @@ pub(crate) struct Descent {
 }
 
 impl Descent {
+    /// How far the residuals move when a parameter changes in its last digit, at most.
+    #[inline]
+    pub(crate) fn rounding_error(&self, plan: &Plan) -> f64 {
+        let term = |(&j, norm): (&usize, &f64)| (self.params[j] * norm).abs();
+        f64::EPSILON * plan.free.iter().zip(&self.curvature.norms).map(term).fold(0.0, f64::max)
+    }
+
     /// Counts the steps of the descent that led to this one's start.
     pub(crate) fn after(self, iterations: usize) -> Self {
         Self { iterations: self.iterations + iterations, ..self }
@@ -105,6 +112,9 @@ impl Task<'_> {
         let termination = solver.minimize(start, observer)?;
         let end = &mut *solver.current;
         let mut curvature = solver.objective.curvature(&end.params, &mut end.local);
+        if let Some(j) = solver.idle_parameter {
+            curvature.norms[j] = 0.0;
+        }
         if solver.has_weak_direction {
             curvature.resolution = curvature.resolution.max(WEAK);
         }

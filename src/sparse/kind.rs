@@ -93,7 +93,7 @@ impl Kind {
     /// Limits the pull of outliers. The loss applies to the norm of each instance's residuals, so
     /// an instance is an outlier as a whole, from where that norm passes `scale`.
     pub fn loss(&mut self, loss: Loss, scale: f64) -> &mut Self {
-        self.loss = Some(Robust { loss, scale });
+        self.loss = Some(Robust::new(loss, scale));
         self
     }
 

@@ -143,3 +143,14 @@ fn faults_name_their_row_in_the_whole_data() {
         assert!(refusal(shrinking.start([1.0; 3]).solve()).contains("90 given, 100 needed"));
     }
 }
+
+#[test]
+fn a_chunk_far_in_a_tail_is_no_reason_to_refuse() {
+    let model = Model::new(|x, [a, k]| a * (-k * x).exp());
+    let x = grid(800, 0.0, 400.0);
+    let y: Vec<f64> = x.iter().map(|x| (-x).exp() * (1.0 + 0.01 * x.sin())).collect();
+    let chunked = model.fit_chunks(|pass| {
+        Ok(x.chunks(50).zip(y.chunks(50)).try_for_each(|(x, y)| pass.add(&model.fit(x, y)))?)
+    });
+    assert_same(chunked.solve(), model.fit(&x, &y).solve());
+}

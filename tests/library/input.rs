@@ -116,3 +116,12 @@ fn bad_options() {
     let undefined = Model::new(|x, [a, k]| a * (k * x).exp() * x.ln());
     assert_says(refusal(undefined.fit(&x, &y).solve()), &["no start", "row 0 "]);
 }
+
+#[test]
+fn residuals_may_be_a_nalgebra_vector_and_helpers_may_take_any_setup() {
+    fn held<K: residua::Kind>(setup: residua::Setup<K>) -> residua::Setup<K> {
+        setup.fix(0, 1.0)
+    }
+    let problem = Problem::new(|[a, b]| residua::nalgebra::Vector2::new(a - 3.0, b - a));
+    assert_eq!(held(problem).solve().unwrap().params(), [1.0, 1.0]);
+}

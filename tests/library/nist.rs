@@ -146,7 +146,13 @@ fn linear_problems_take_one_step_to_the_exact_solution() {
         let design = -curve.jacobian(&vec![0.0; count]).unwrap();
         let as_model = curve.solve().unwrap();
         let from_afar = curve.start(vec![1e6; count]).solve().unwrap();
-        for fit in [as_model, from_afar, Linear::new(&design, set.response).solve().unwrap()] {
+        let weighted = Linear::new(&design, set.response)
+            .weights(&vec![3.0; set.response.len()])
+            .solve()
+            .unwrap();
+        for fit in
+            [as_model, from_afar, weighted, Linear::new(&design, set.response).solve().unwrap()]
+        {
             let reached = digits(fit.params(), set.certified);
             assert!(reached >= attainable_digits(set), "{}: {reached}", set.name);
             assert_eq!((fit.iterations(), fit.rank()), (1, count), "{}", set.name);

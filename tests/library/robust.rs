@@ -101,3 +101,58 @@ fn a_wide_scale_is_plain_least_squares() {
         6.0,
     );
 }
+
+#[test]
+fn one_wild_value_in_any_row_does_not_move_the_fit() {
+    let (model, line, (x, clean)) =
+        (decay(), residua::Model::new(|x, [a, b]| a + b * x), decay_data(30, 3));
+    let slope = line.fit(&x, &clean).solve().unwrap().params()[1];
+    for loss in [Loss::Huber, Loss::Cauchy, Loss::Tukey] {
+        for (row, wild) in [0, 7, 29]
+            .into_iter()
+            .flat_map(|row| [-5.0, 40.0, 1e15, 9.9e37].map(|wild| (row, wild)))
+        {
+            let mut y = clean.clone();
+            y[row] = wild;
+            for setup in [
+                model.fit(&x, &y),
+                model.fit(&x, &y).start([2.0, 1.0, 0.5]),
+                model.fit(&x, &y).start(DECAY).loss_scale(0.1).local(),
+            ] {
+                let fit = setup
+                    .loss(loss)
+                    .solve()
+                    .unwrap_or_else(|error| panic!("{loss:?} {row} {wild}: {error}"));
+                assert!(
+                    fit.params().iter().zip(DECAY).all(|(b, truth)| (b - truth).abs() < 0.25),
+                    "{loss:?} {row} {wild}\n{fit}"
+                );
+            }
+            assert!(
+                (line.fit(&x, &y).loss(loss).solve().unwrap().params()[1] - slope).abs() < 0.2,
+                "{loss:?} {row} {wild}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_parameter_that_rests_on_outliers_gets_no_error() {
+    let (_, mut y) = decay_data(30, 3);
+    (y[0], y[1]) = (100.0, -100.0);
+    let design: Vec<f64> = (0..30).flat_map(|i| [1.0, f64::from(i < 2)]).collect();
+    let fit = Linear::from_rows(&design, 30, 2, &y).loss(Loss::Huber).solve().unwrap();
+    assert!(fit.std_errors()[0].is_some() && fit.std_errors()[1].is_none(), "{fit}");
+}
+
+#[test]
+fn absolute_sigmas_hold_under_a_loss() {
+    let (model, (x, y), sigma) = (decay(), decay_data(200, 3), [0.5; 200]);
+    let setup = || model.fit(&x, &y).sigma(&sigma).absolute_sigma();
+    let robust = setup().loss(Loss::Huber).loss_scale(1.345).solve().unwrap();
+    assert_digits(
+        &[errors(&robust)[1] * 0.95f64.sqrt()],
+        &[errors(&setup().solve().unwrap())[1]],
+        2.0,
+    );
+}

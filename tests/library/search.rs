@@ -59,6 +59,10 @@ fn cases() -> Vec<Case> {
     ]
 }
 
+fn seeds() -> u64 {
+    std::env::var("RESIDUA_SEEDS").map_or(2, |seeds| seeds.parse().unwrap())
+}
+
 fn noisy(case: &Case, seed: u64) -> Vec<f64> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let curve = case.model.predict(&case.x, &case.truth).unwrap();
@@ -70,9 +74,9 @@ fn noisy(case: &Case, seed: u64) -> Vec<f64> {
 #[test]
 fn with_no_start_a_fit_is_as_good_as_from_the_truth() {
     let mut misses = Vec::new();
-    let seeds = std::env::var("RESIDUA_SEEDS").map_or(2, |seeds| seeds.parse().unwrap());
+
     for case in cases() {
-        for seed in 0..seeds {
+        for seed in 0..seeds() {
             let y = noisy(&case, seed);
             let Ok(want) = case.model.fit(&case.x, &y).start(&case.truth).local().solve() else {
                 continue;
@@ -183,4 +187,31 @@ fn a_problem_is_searched_within_its_ranges() {
     for setup in [ranged(), ranged().start([0.5, -2.0]).search()] {
         assert_digits(setup.solve().unwrap().params(), &[5.0, 4.0], 12.0);
     }
+}
+
+#[test]
+fn outliers_do_not_lead_a_robust_search_astray() {
+    let mut misses = Vec::new();
+    for (case, loss) in cases()
+        .into_iter()
+        .filter(|case| case.x.len() <= 200)
+        .zip(crate::support::LOSSES.into_iter().cycle())
+    {
+        for seed in 0..seeds().div_ceil(2) {
+            let mut y = noisy(&case, seed);
+            let size = y.iter().fold(0.0, |most: f64, y| most.max(y.abs()));
+            y.iter_mut().skip(3 + seed as usize % 11).step_by(14).for_each(|y| *y += 2.0 * size);
+            let setup = || case.model.fit(&case.x, &y).loss(loss);
+            let Ok(want) = setup().start(&case.truth).local().solve() else { continue };
+            match setup().solve() {
+                Ok(fit) if fit.loss().unwrap().1 < 1.3 * want.loss().unwrap().1 => {}
+                other => misses.push(format!(
+                    "{} {loss:?} {seed}: {:?}",
+                    case.name,
+                    other.map(|fit| fit.params().to_vec())
+                )),
+            }
+        }
+    }
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
 }

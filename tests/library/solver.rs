@@ -268,3 +268,89 @@ fn a_batch_gives_each_data_set_its_own_result() {
         );
     }
 }
+
+#[test]
+fn ridges_and_dead_starts_are_never_called_minima() {
+    assert_digits(
+        &[Problem::new(|[u]| [u, 1.0 - u * u]).start([0.0]).solve().unwrap().rss()],
+        &[0.75],
+        12.0,
+    );
+    let product =
+        Problem::new(|[a, b, c]| [1.0, 2.0, 3.0].map(|y| a * b * c - y)).start([0.0; 3]).solve();
+    assert!(product.is_err() || product.is_ok_and(|fit| fit.rss() < 2.001));
+
+    let (x, y) = decay_data(30, 0);
+    let best = decay().fit(&x, &y).solve().unwrap().rss();
+    let flat = Problem::new(|[a, k, c]| {
+        x.iter().zip(&y).map(move |(x, y)| a * (-k * (x + 1.0)).exp() + c - y)
+    });
+    let flat = flat.start([1.0, 1e4, 0.0]).solve();
+    assert!(flat.is_err() || flat.is_ok_and(|fit| fit.rss() < 1.001 * best));
+}
+
+#[test]
+fn a_valley_that_leads_to_infinity_is_no_singular_minimum() {
+    let (x, y) = ([1.0, 2.0, 3.0, 4.0, 6.0, 8.0], [7.9, 11.1, 18.0, 16.2, 16.0, 19.5]);
+    let best =
+        Model::new(|x, [a, k]| a * (1.0 - (-k * x).exp())).fit(&x, &y).solve().unwrap().rss();
+    for start in [[0.0, 0.0], [-1.0, -1.0], [1.0, -1.0], [10.0, -0.1], [-10.0, -0.1]] {
+        let problem = Problem::new(|[a, k]| {
+            x.iter().zip(y).map(move |(x, y)| y - a * (1.0 - (-k * x).exp()))
+        });
+        if let Ok(fit) = problem.start(start).solve() {
+            assert!(fit.rss() < best * (1.0 + 1e-9), "{start:?}\n{fit}");
+        }
+    }
+    let shifted =
+        |b: &[f64]| x.iter().zip(y).map(|(x, y)| b[0] + b[1] * (1.7e9 + x) - y).collect::<Vec<_>>();
+    let line = Model::new(|x, [a, b]| a + b * x).fit(&x, &y).solve().unwrap();
+    if let Ok(fit) = Problem::finite_differences(2, shifted).start([0.0, 5.0]).solve() {
+        assert_digits(&[fit.rss()], &[line.rss()], 2.0);
+    }
+}
+
+#[test]
+fn a_parameter_without_an_effect_at_the_minimum_gets_no_error() {
+    let (x, y) = decay_data(30, 0);
+    let flat = decay().fit(&x, &[5.0; 30]).solve().unwrap();
+    assert_eq!((flat.params()[0], flat.statuses()[1]), (0.0, Status::Undetermined));
+
+    let (rising, mean) = (
+        Model::new(|x, [a, b]| a + b * b * x),
+        Model::new(|_, [a]| a).fit(&x, &y).solve().unwrap(),
+    );
+    for setup in [rising.fit(&x, &y), rising.fit(&x, &y).start([1.0, 1.0])] {
+        let fit = setup.solve().unwrap();
+        assert_digits(&[fit.rss(), errors(&fit)[0]], &[mean.rss(), errors(&mean)[0]], 6.0);
+        assert_eq!(fit.std_errors()[1], None);
+    }
+}
+
+#[test]
+fn cancelling_ends_every_kind_of_fit_at_once() {
+    let (model, line, (x, y)) = (decay(), Model::new(|x, [a, b]| a + b * x), decay_data(30, 0));
+    let huber = residua::Loss::Huber;
+    for setup in [
+        model.fit(&x, &y),
+        model.fit(&x, &y).loss(huber),
+        line.fit(&x, &y),
+        line.fit(&x, &y).loss(huber),
+    ] {
+        let mut calls = 0;
+        let result = setup.solve_with(|_| {
+            calls += 1;
+            ControlFlow::Break(())
+        });
+        assert_eq!((failure(result), calls), (Termination::Cancelled, 1));
+    }
+}
+
+#[test]
+fn a_fit_that_fails_on_a_wrong_jacobian_says_so() {
+    let residuals = |b: &[f64]| [b[0] - 1.0, b[0] * b[1] - 3.0, b[1] - 2.0];
+    let forgetful = Problem::with_jacobian(2, residuals, |b, j| {
+        j.copy_from_slice(&[1.0, 0.0, b[1], -b[0], 0.0, -1.0])
+    });
+    assert!(matches!(forgetful.solve(), Err(Error::WrongJacobian { column: 1, .. })));
+}

@@ -212,3 +212,52 @@ fn intervals_and_bands_cover_95_percent() {
         }
     }
 }
+
+#[test]
+fn a_row_of_zero_weight_may_hold_anything() {
+    let (x, y, weights) = (
+        [0.0, 1.0, 2.0, 3.0, 4.0, 5.0],
+        [7.0, 1.1, 2.3, 1e20, 3.9, 4.1],
+        [0.0, 1.0, 1.0, 0.0, 1.0, 1.0],
+    );
+    for model in [Model::new(|x, [a, b]| a * x.ln() + b), Model::new(|x, [a, b]| a * (b * x).ln())]
+    {
+        let figures = |fit: Result<residua::Fit, _>| {
+            fit.map(|fit| [fit.params()[0], errors(&fit)[0], fit.r_squared().unwrap()]).unwrap()
+        };
+        let kept = model.fit(&[1.0, 2.0, 4.0, 5.0], &[1.1, 2.3, 3.9, 4.1]).solve();
+        assert_digits(&figures(model.fit(&x, &y).weights(&weights).solve()), &figures(kept), 6.0);
+    }
+}
+
+#[test]
+fn what_cannot_be_known_is_withheld_or_refused() {
+    let (model, (x, y)) = (decay(), decay_data(30, 0));
+    let bounded = model.fit(&x, &y).bound("c", ..=0.8).bound("c", -1.0..).solve().unwrap();
+    assert_eq!(
+        (bounded.params()[2], bounded.derived(0.95, |b| 2.0 * b[2]).unwrap().std_error),
+        (0.8, None)
+    );
+    let fit = model.fit(&x, &y).solve().unwrap();
+    assert!(
+        refusal(model.fit(&x, &y).sigma(&y).profile_intervals(&fit, 0.95))
+            .contains("not of this setup")
+    );
+    assert!(
+        model
+            .fit(&x, &y)
+            .time_limit(std::time::Duration::ZERO)
+            .profile_intervals(&fit, 0.95)
+            .is_err()
+    );
+    assert!(refusal(model.prediction_band(&fit, &x, Some(&y), 0.95)).contains("unweighted"));
+}
+
+#[test]
+fn a_linear_problem_has_the_bands_of_the_same_model() {
+    let (line, (x, y)) = (Model::new(|x, [a, b]| a + b * x), decay_data(30, 0));
+    let design: Vec<f64> = x.iter().flat_map(|&x| [1.0, x]).collect();
+    let (linear, fit) = (Linear::from_rows(&design, 30, 2, &y), line.fit(&x, &y).solve().unwrap());
+    assert_eq!(linear.confidence_band(&fit, 0.9), line.confidence_band(&fit, &x, 0.9));
+    assert_eq!(linear.prediction_band(&fit, None, 0.9), line.prediction_band(&fit, &x, None, 0.9));
+}

@@ -321,7 +321,7 @@ pub(crate) struct Curvature {
 impl Curvature {
     /// Sums of products are kept only where they are well conditioned.
     pub(crate) fn is_surely_regular(&self) -> bool {
-        !self.is_root
+        !self.is_root && !self.norms.contains(&0.0)
     }
 
     /// Each column's standard error at unit variance. All are infinite if J has lost rank.
@@ -351,7 +351,7 @@ impl Curvature {
         };
         let mut pivoted = PivotedQr::default();
         let work = pivoted.prepare(n, columns.len());
-        for (k, &j) in columns.iter().enumerate() {
+        for (k, &j) in columns.iter().enumerate().filter(|&(_, &j)| self.norms[j] > 0.0) {
             work[k * n..][..n].copy_from_slice(&root[j * n..][..n]);
         }
         pivoted.factorize(self.resolution);

@@ -3,7 +3,9 @@
 use super::Curvature;
 use super::model::{CONDITION_FOR_STEPS, DenseModel};
 use super::second_order::SecondOrder;
-use crate::local::{Detail, Form, Objective, Passes, Size, Solution, Summary, System};
+use crate::local::{
+    Detail, Form, Objective, Passes, ROUNDING_RESOLUTION, Size, Solution, Summary, System,
+};
 
 /// Up to this condition number of JᵀJ, sums of products give standard errors to nine digits.
 const CONDITION_FOR_ERRORS: f64 = 1e7;
@@ -104,6 +106,10 @@ impl<Z: Size> Objective for Dense<'_, Z> {
     #[inline]
     fn size(&self) -> Z {
         self.size
+    }
+
+    fn has_exact_jacobian(&self) -> bool {
+        self.resolution <= ROUNDING_RESOLUTION
     }
 
     #[inline]
