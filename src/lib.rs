@@ -32,7 +32,7 @@ pub use number::{Condition, Dual, Number, select};
 pub use problem::{IntoResiduals, Problem, ResidualFunction, Residuals};
 pub use setup::{Column, Kind, Predictors, Setup, SquareMatrix, solve_each};
 pub use solver::{Iteration, Method};
-pub use statistics::{Estimate, Fit, Parameter, Search, Status};
+pub use statistics::{Estimate, Fit, Parameter, Rounded, Search, Status};
 
 pub use nalgebra;
 pub use num_dual;
@@ -43,3 +43,7 @@ pub use num_traits::Pow;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/formulas.md")]
+struct Formulas;

@@ -2,30 +2,13 @@
 
 use std::fmt;
 
-use super::{Fit, Search, Status};
+use super::{Fit, Rounded, Search, Status};
 
 /// Correlations are pointed out from here on.
 const STRONG: f64 = 0.95;
 /// The most parameters and pairs that are listed.
 const LISTED: usize = 60;
 const PAIRS: usize = 6;
-
-/// `value` to the decimal place of the third digit of `error`, or to `digits` without one.
-fn rounded(value: f64, error: Option<f64>, digits: i32) -> String {
-    let magnitude = |x: f64| x.abs().log10().floor() as i32;
-    let error = error.filter(|error| error.is_normal());
-    if !value.is_normal() {
-        return value.to_string();
-    }
-    let top = magnitude(value);
-    let digits = error.map_or(digits, |error| top - magnitude(error) + 3).clamp(2, 15);
-    let decimals = digits - 1 - top;
-    if top >= -4 && (decimals >= 0 || top < 6) {
-        format!("{value:.*}", decimals.max(0) as usize)
-    } else {
-        format!("{value:.*e}", digits as usize - 1)
-    }
-}
 
 fn plural(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
@@ -35,12 +18,12 @@ impl fmt::Display for Search {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotRun => f.write_str("other minima were not searched for"),
-            Self::FoundStart => f.write_str("the search found the start"),
+            Self::FoundStart => f.write_str("chosen by the search"),
             Self::KeptStart => f.write_str(
                 "the search found nothing significantly lower than the start's own minimum",
             ),
             Self::FoundLower { start_cost } => {
-                let cost = rounded(*start_cost, None, 6);
+                let cost = Rounded::to_digits(*start_cost, 6);
                 write!(
                     f,
                     "the search found this minimum, significantly lower than the start's own ({cost})"
@@ -69,17 +52,22 @@ impl Fit {
             let error = self.std_errors()[j];
             let remark = match (self.statuses()[j], intervals[j]) {
                 (_, Some([low, high])) => {
-                    format!("{} to {}", rounded(low, error, 7), rounded(high, error, 7))
+                    format!(
+                        "{} to {}",
+                        Rounded::to_error(low, error),
+                        Rounded::to_error(high, error)
+                    )
                 }
                 (Status::Fixed, _) => "fixed".into(),
                 (Status::AtBound, _) => "on its bound".into(),
                 (Status::Undetermined, _) => "not determined by the data".into(),
                 (Status::Estimated, _) => "the noise cannot be estimated".into(),
             };
-            let shown_error = error.map_or("-".into(), |error| rounded(error, None, 3));
+            let shown_error =
+                error.map_or("-".into(), |error| Rounded::to_digits(error, 3).to_string());
             rows.push([
                 self.names.get(j).into_owned(),
-                rounded(value, error, 7),
+                Rounded::to_error(value, error).to_string(),
                 shown_error,
                 remark,
             ]);
@@ -97,15 +85,16 @@ impl Fit {
     }
 
     fn write_goodness(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rss, dof) = (rounded(self.rss(), None, 6), plural(self.dof(), "degree", "degrees"));
+        let (rss, dof) =
+            (Rounded::to_digits(self.rss(), 6), plural(self.dof(), "degree", "degrees"));
         write!(f, "S = {rss} on {dof} of freedom")?;
         match self.reduced_chi_square() {
             Some(_) if self.loss().is_some() => {}
             Some(chi) if self.observations.is_weighted => {
-                write!(f, ", reduced chi-square {}", rounded(chi, None, 4))?
+                write!(f, ", reduced chi-square {}", Rounded::to_digits(chi, 4))?
             }
             Some(chi) => {
-                write!(f, ", residual standard deviation {}", rounded(chi.sqrt(), None, 4))?
+                write!(f, ", residual standard deviation {}", Rounded::to_digits(chi.sqrt(), 4))?
             }
             None => {}
         }
@@ -118,7 +107,7 @@ impl Fit {
             writeln!(
                 f,
                 "{loss:?} loss with scale {}; S and R² include the outliers",
-                rounded(scale, None, 4)
+                Rounded::to_digits(scale, 4)
             )?;
         }
         Ok(())

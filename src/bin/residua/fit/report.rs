@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use rayon::prelude::*;
-use residua::{Fit, Search, Status};
+use residua::{Fit, Rounded, Search, Status};
 
 use super::job::{Job, Outcome};
-use crate::text::{count, list, printable, rounded, rounded_to_error, write_aligned};
+use crate::text::{count, list, printable, write_aligned};
 
 pub fn write(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Result<()> {
     writeln!(out, "{}\n{}", printable(&job.formula.to_string()), summary(job))?;
@@ -57,7 +57,9 @@ fn summary(job: &Job) -> String {
 fn profile_interval(outcome: &Outcome, fit: &Fit, j: usize) -> String {
     // A huge standard error says nothing of how precisely the near end is known.
     let error = fit.std_errors()[j].map(|error| error.min(fit.params()[j].abs()));
-    match outcome.profile().map(|profile| profile[j].map(|end| Some(rounded_to_error(end?, error))))
+    match outcome
+        .profile()
+        .map(|profile| profile[j].map(|end| Some(Rounded::to_error(end?, error))))
     {
         _ if fit.statuses()[j] == Status::Fixed => "fixed".to_owned(),
         Some([Some(low), Some(high)]) => format!("{low} to {high}"),
@@ -70,14 +72,14 @@ fn profile_interval(outcome: &Outcome, fit: &Fit, j: usize) -> String {
 
 /// One parameter in a few characters: its value, and its error or why it has none.
 pub fn estimate(fit: &Fit, j: usize) -> String {
-    let (value, error) = (fit.params()[j], fit.std_errors()[j]);
-    let shown = rounded_to_error(value, error);
-    match (error, fit.statuses()[j]) {
-        (Some(error), _) => format!("{shown} ± {}", rounded(error, 3)),
-        (_, Status::Fixed) => format!("{value:?} (fixed)"),
-        (_, Status::AtBound) => format!("{value:?} (on bound)"),
-        (_, Status::Undetermined) => "(undetermined)".to_owned(),
-        (_, Status::Estimated) => shown,
+    let value = fit.params()[j];
+    match fit.statuses()[j] {
+        Status::Estimated => {
+            fit.estimate(j).map_or_else(|error| error.to_string(), |it| it.to_string())
+        }
+        Status::Fixed => format!("{value:?} (fixed)"),
+        Status::AtBound => format!("{value:?} (on bound)"),
+        Status::Undetermined => "(undetermined)".to_owned(),
     }
 }
 
@@ -99,7 +101,7 @@ fn write_groups(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Re
                     row.push(estimate(fit, j));
                     row.extend(profile.then(|| profile_interval(outcome, fit, j)));
                 }
-                row.push(rounded(fit.rss(), 5));
+                row.push(Rounded::to_digits(fit.rss(), 5).to_string());
                 row.push(fit.r_squared().map_or("-".to_owned(), |share| format!("{share:.5}")));
                 let left_start =
                     matches!(fit.search(), Search::FoundLower { .. } | Search::Rescued);

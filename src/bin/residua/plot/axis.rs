@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 
-use crate::text::magnitude;
-
 /// The share of the range that is left free at each end.
 const MARGIN: f64 = 0.04;
 /// On a log scale that shows zero, the share of the positive range by which zero stands apart.
@@ -163,7 +161,7 @@ pub fn extent(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
 
 /// The least of 1, 2 or 5 times a power of ten that is at least `least`.
 fn round_step(least: f64) -> (f64, i32) {
-    let power = magnitude(least);
+    let power = if least == 0.0 { 0 } else { least.abs().log10().floor() as i32 };
     let factor = [1.0, 2.0, 5.0].into_iter().find(|&factor| decimal(factor, power) >= least);
     (factor.unwrap_or(10.0), power)
 }
