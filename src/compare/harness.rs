@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::hint::black_box;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -122,9 +123,14 @@ impl Comparison {
             Ok((outcome, time)) => (Ok(outcome), time),
             Err(verdict) => (Err(verdict), began.elapsed()),
         };
-        let (verdict, digits) = match &outcome {
-            Ok(outcome) => judge(problem, &outcome.params),
-            Err(verdict) => (*verdict, 0.0),
+        let assess = |params: &[f64]| {
+            (judge(problem, params), (params.len() == start.len()).then(|| problem.rss(params)))
+        };
+        let ((verdict, digits), rss) = match &outcome {
+            // A problem may assert its domain, and the solver may have left it.
+            Ok(outcome) => panic::catch_unwind(AssertUnwindSafe(|| assess(&outcome.params)))
+                .unwrap_or(((Verdict::Invalid, 0.0), None)),
+            Err(verdict) => ((*verdict, 0.0), None),
         };
         let Outcome { params, converged } =
             outcome.unwrap_or(Outcome { params: Vec::new(), converged: false });
@@ -139,7 +145,7 @@ impl Comparison {
             digits,
             evaluations: record.evaluations,
             seconds: time.as_secs_f64(),
-            rss: (params.len() == start.len()).then(|| problem.rss(&params)),
+            rss,
             least_rss: problem.least_rss(),
             params,
             descent: record.descent,
@@ -155,6 +161,7 @@ impl Comparison {
         recorder: &Arc<Recorder>,
     ) -> Result<(Outcome, Duration), Verdict> {
         let (problem, solver, recorder) = (problem.clone(), solver.clone(), recorder.clone());
+        let watcher = recorder.clone();
         let (start, timing) = (start.to_vec(), self.timing);
         // A message ends the first stage and the hang-up ends the second. Each has the whole limit.
         let (stage_done, stages) = mpsc::channel();
@@ -168,6 +175,7 @@ impl Comparison {
         });
         for limit in [self.time_limit, self.time_limit.saturating_add(timing)] {
             if stages.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                watcher.record().abandoned = true;
                 return Err(Verdict::Endless);
             }
         }

@@ -40,7 +40,8 @@ pub enum Verdict {
     /// Where S no longer falls only because some parameters have lost their effect, as when they
     /// run off to infinity: doubling them changes f by under a millionth of its norm.
     Plateau,
-    /// At a point where S or a parameter is not finite, or at one of the wrong length.
+    /// At a point where S or a parameter is not finite or the problem panics, or at one of the
+    /// wrong length.
     Invalid,
     /// The solver panicked.
     Panicked,

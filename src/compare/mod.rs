@@ -1,7 +1,7 @@
 //! Compares least-squares solvers, ours and anyone's, on standard test problems.
 //!
-//! The harness trusts no solver. It counts evaluations, times each run, and judges the point
-//! returned by one rule, which [`Verdict`] states.
+//! The harness times each run and judges the point returned by one rule, which [`Verdict`] states.
+//! It counts the evaluations too, except those of a recorded [`Model`](crate::Model).
 //!
 //! ```
 //! use residua::compare::{self, Comparison};

@@ -6,22 +6,27 @@ use num_dual::DualNum;
 
 use super::nist::Dataset;
 use super::objective::Differentiated;
+use super::problem::Native;
 use super::{Outcome, Solver, Task};
 use crate::{Error, Fit, Method, Model, Problem, Residuals};
 
 pub(super) fn solvers() -> impl Iterator<Item = Box<dyn Solver>> {
-    let methods = [
-        ("residua-lm", Method::LevenbergMarquardt),
-        ("residua-dogleg", Method::Dogleg),
-        ("residua-gauss-newton", Method::GaussNewton),
-        ("residua-pure-gauss-newton", Method::PureGaussNewton),
+    let solvers = [
+        ("residua-lm", Method::LevenbergMarquardt, true),
+        ("residua-lm-problem", Method::LevenbergMarquardt, false),
+        ("residua-dogleg", Method::Dogleg, true),
+        ("residua-gauss-newton", Method::GaussNewton, true),
+        ("residua-pure-gauss-newton", Method::PureGaussNewton, true),
     ];
-    methods.into_iter().map(|(name, method)| Box::new(Ours { name, method }) as _)
+    let build = |(name, method, prefers_model)| Box::new(Ours { name, method, prefers_model }) as _;
+    solvers.into_iter().map(build)
 }
 
 struct Ours {
     name: &'static str,
     method: Method,
+    /// Otherwise even a regression is solved as a [`Problem`], on dual numbers as the peers do.
+    prefers_model: bool,
 }
 
 impl Solver for Ours {
@@ -30,7 +35,7 @@ impl Solver for Ours {
     }
 
     fn solve(&self, task: &Task<'_>) -> Outcome {
-        match task.problem.native().solve(task, self.method) {
+        match task.problem.native(self.prefers_model).solve(task, self.method) {
             Ok(fit) => Outcome { params: fit.params().to_vec(), converged: true },
             Err(error) => {
                 let params = error.best().map_or(task.start, |best| &best.params);
@@ -40,14 +45,13 @@ impl Solver for Ours {
     }
 }
 
-/// A test problem in the form that this crate takes it in.
-pub(super) trait Native: Send + Sync {
-    fn solve(&self, task: &Task<'_>, method: Method) -> Result<Fit, Error>;
-}
-
 impl<R: Residuals + Send + Sync> Native for Differentiated<R> {
     fn solve(&self, task: &Task<'_>, method: Method) -> Result<Fit, Error> {
-        Problem::generic(Watched(&self.0, task)).start(task.start).method(method).local().solve()
+        Problem::generic(Watched(&self.function, task))
+            .start(task.start)
+            .method(method)
+            .local()
+            .solve()
     }
 }
 

@@ -10,11 +10,12 @@ const SIZE: (u32, u32) = (960, 460);
 const LEGEND_WIDTH: u32 = 300;
 const FONT: &str = "sans-serif";
 
-/// Four distinct colours for this crate's methods, then pairs of a light and a dark shade, which
+/// Five distinct colours for this crate's methods, then pairs of a light and a dark shade, which
 /// fall on each peer's default and tight settings.
-const COLOURS: [u32; 18] = [
-    0x000000, 0x17becf, 0x8c8c8c, 0xbcbd22, 0xffbb78, 0xe66a00, 0x9ec3ea, 0x1f66b4, 0x98df8a,
-    0x218a21, 0xff9896, 0xd62728, 0xc5b0d5, 0x7d4bb0, 0xc49c94, 0x7c463b, 0xf7b6d2, 0xd6409f,
+const COLOURS: [u32; 19] = [
+    0x000000, 0x393b79, 0x17becf, 0x8c8c8c, 0xbcbd22, 0xffbb78, 0xe66a00, 0x9ec3ea, 0x1f66b4,
+    0x98df8a, 0x218a21, 0xff9896, 0xd62728, 0xc5b0d5, 0x7d4bb0, 0xc49c94, 0x7c463b, 0xf7b6d2,
+    0xd6409f,
 ];
 
 impl Report {
@@ -89,6 +90,16 @@ fn staircase(corners: impl Iterator<Item = (f64, f64)>, end: f64) -> Vec<(f64, f
     points
 }
 
+/// Only 1, 2 and 5 times a power of ten, since the other labels would run into each other.
+fn tick_label(x: &f64) -> String {
+    Some(format!("{x:.0}")).filter(|label| label.starts_with(['1', '2', '5'])).unwrap_or_default()
+}
+
+/// XML has no escape for most control characters.
+fn as_text(name: &str) -> String {
+    name.replace(char::is_control, " ")
+}
+
 /// Named lines over a logarithmic axis that starts at 1.
 struct Chart {
     title: String,
@@ -114,7 +125,7 @@ impl Chart {
         root.fill(&WHITE)?;
         let (plot, legend) = root.split_horizontally(SIZE.0 - LEGEND_WIDTH);
         let mut chart = ChartBuilder::on(&plot)
-            .caption(&self.title, (FONT, 20))
+            .caption(as_text(&self.title), (FONT, 20))
             .margin(12)
             .x_label_area_size(46)
             .y_label_area_size(68)
@@ -123,12 +134,12 @@ impl Chart {
             .configure_mesh()
             .x_desc(&self.x_title)
             .y_desc(self.y_title)
-            .x_label_formatter(&|x| format!("{x:.0}"))
+            .x_label_formatter(&tick_label)
+            .x_max_light_lines(0)
             .y_label_formatter(&self.y_label)
             .label_style((FONT, 15))
             .y_max_light_lines(0)
             .bold_line_style(BLACK.mix(0.12))
-            .light_line_style(BLACK.mix(0.05))
             .draw()?;
 
         // Last to first, so that the solver which the others are measured by lies on top.
@@ -141,7 +152,7 @@ impl Chart {
             chart.draw_series([PathElement::new(points, style)])?;
             let y = ROW * (place as i32 + 2);
             legend.draw(&PathElement::new([(4, y), (30, y)], style))?;
-            legend.draw(&Text::new(name.as_str(), (38, y - 6), (FONT, 16)))?;
+            legend.draw(&Text::new(as_text(name), (38, y - 6), (FONT, 16)))?;
         }
         root.present()
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+use super::Task;
 use super::objective::{Differentiated, Objective, sum_of_squares};
-use super::ours::Native;
-use crate::Residuals;
+use crate::{Error, Fit, Method, Residuals};
 
 /// What is known of a problem's lowest minimum.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,11 @@ pub enum Answer {
     Params(Vec<f64>),
     /// The sum of squares there. Use it when the parameters are not unique or not known.
     Rss(f64),
+}
+
+/// A test problem in the form that this crate takes it in.
+pub(super) trait Native: Send + Sync {
+    fn solve(&self, task: &Task<'_>, method: Method) -> Result<Fit, Error>;
 }
 
 /// Residuals with a name, one or more starts, and a known answer.
@@ -49,6 +54,7 @@ pub struct TestProblem {
     known_digits: f64,
     objective: Arc<dyn Objective + Send + Sync>,
     native: Arc<dyn Native>,
+    model: Option<Arc<dyn Native>>,
 }
 
 impl TestProblem {
@@ -58,7 +64,7 @@ impl TestProblem {
         R: Residuals + Send + Sync + 'static,
     {
         let parameter_count = residuals.parameter_count();
-        let shared = Arc::new(Differentiated(residuals));
+        let shared = Arc::new(Differentiated::new(residuals));
         Self {
             suite: "custom".into(),
             name: name.into(),
@@ -68,6 +74,7 @@ impl TestProblem {
             known_digits: 11.0,
             objective: shared.clone(),
             native: shared,
+            model: None,
         }
     }
 
@@ -97,9 +104,9 @@ impl TestProblem {
         self
     }
 
-    /// Has this crate's methods use `model` in place of the general residuals.
+    /// Lets this crate's methods use `model` in place of the general residuals.
     pub(super) fn through_model(mut self, model: impl Native + 'static) -> Self {
-        self.native = Arc::new(model);
+        self.model = Some(Arc::new(model));
         self
     }
 
@@ -145,8 +152,8 @@ impl TestProblem {
         self.known_digits
     }
 
-    pub(super) fn native(&self) -> &dyn Native {
-        &*self.native
+    pub(super) fn native(&self, prefers_model: bool) -> &dyn Native {
+        self.model.as_deref().filter(|_| prefers_model).unwrap_or(&*self.native)
     }
 
     /// Why the problem cannot be run, if it cannot.

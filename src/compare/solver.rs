@@ -79,12 +79,14 @@ pub(super) struct Record {
     pub evaluations: usize,
     /// The count of evaluations and S, each time that S reached a new low.
     pub descent: Vec<(usize, f64)>,
+    /// Whether the harness has given the run up.
+    pub abandoned: bool,
     calls: usize,
     point: Vec<f64>,
 }
 
 impl Recorder {
-    /// Notes a call at `params`, and ends the run if it has made too many.
+    /// Notes a call at `params`, and ends the run if it has made too many or was given up.
     pub fn call(&self, params: &[f64], rss: Option<f64>) {
         let mut record = self.record();
         if record.point != params {
@@ -95,7 +97,7 @@ impl Recorder {
             record.reached(rss);
         }
         record.calls += 1;
-        if record.calls > MOST_CALLS {
+        if record.calls > MOST_CALLS || record.abandoned {
             drop(record);
             // Unwinding stops any solver, whatever it does with errors, and prints nothing.
             panic::resume_unwind(Box::new(Endless));

@@ -1,5 +1,6 @@
 //! Counting, containment of faulty solvers, and refusal of faulty problems.
 
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -95,4 +96,48 @@ fn a_faulty_problem_is_refused_by_name() {
             Comparison::new(problems, [solver("basin-lm")]).run().unwrap_err().to_string();
         assert!(message.contains("Roots2") && message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn a_slow_solver_is_stopped_once_it_is_given_up() {
+    let (alive, gone) = mpsc::channel::<()>();
+    let crawls = scripted("crawls", move |task| {
+        let _held = &alive;
+        loop {
+            task.residuals(task.start());
+            thread::sleep(Duration::from_millis(10));
+        }
+    });
+    let comparison = Comparison::new([roots(1).start([3.0])], [crawls]);
+    comparison.time_limit(Duration::from_millis(20)).run().unwrap();
+    // The solver, and the sender in it, last as long as its thread.
+    let waited = gone.recv_timeout(Duration::from_secs(60));
+    assert_eq!(waited, Err(mpsc::RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn a_problem_that_panics_at_the_point_returned_fails_that_run_alone() {
+    struct Positive;
+
+    impl Residuals for Positive {
+        fn parameter_count(&self) -> usize {
+            1
+        }
+
+        fn residuals<D: DualNum<Primitive = f64> + Copy>(&self, b: &[D], out: &mut Vec<D>) {
+            assert!(b[0].re() > 0.0, "on purpose");
+            out.push(b[0].ln());
+        }
+    }
+
+    let problem = TestProblem::new("Positive", Positive, Answer::Params(vec![1.0])).start([2.0]);
+    let solvers = [scripted("strays", |_| claim(&[-1.0])), scripted("knows", |_| claim(&[1.0]))];
+    let verdicts = Vec::from_iter(untimed([problem], solvers).runs().iter().map(|run| run.verdict));
+    assert_eq!(verdicts, [Verdict::Invalid, Verdict::Solved]);
+}
+
+#[test]
+fn a_control_character_in_a_name_stays_out_of_the_plots() {
+    let report = untimed([roots(1).start([3.0])], [scripted("a\u{1b}<b", |_| claim(&[1.0]))]);
+    assert!(report.convergence_svg("custom", "Roots1", 1).unwrap().contains("a &lt;b"));
 }
