@@ -92,3 +92,10 @@ fn a_failure_leaves_the_files_as_they_were() {
     assert_eq!(folder.read("old.svg"), "old");
     assert_eq!(fs::read_dir(folder.path(".")).unwrap().count(), 2);
 }
+
+#[test]
+fn a_row_of_no_weight_has_no_scaled_residual() {
+    let folder = Folder::with("x,y,w\n1,2,1\n2,4,1\n3,60,0\n4,8.1,1\n");
+    folder.report("y ~ a*x", "--weights w --plot fit.svg");
+    assert_eq!(folder.read("fit.svg").matches("<circle").count(), 4 + 3 + 1);
+}

@@ -43,3 +43,14 @@ fn messages_and_output_keep_the_lines_of_the_file() {
     assert_eq!(written.lines().count(), starts.len());
     assert!(written.lines().zip(starts).all(|(line, start)| line.starts_with(start)), "{written}");
 }
+
+#[test]
+fn no_group_goes_missing_without_a_word() {
+    let folder = Folder::with(&format!("{TABLE}void,1,NA\nlone,1,1\n"));
+    let run = folder.fit("y ~ m*x + c", "--by g --skip-missing --output fit.csv --json");
+    for note in ["no rows are left of 1 group: void", "leaves out 1 group with no fit"] {
+        assert!(run.err.contains(note), "{}", run.err);
+        assert!(run.json()[0]["notes"].to_string().contains(note));
+    }
+    assert_eq!(run.json()[0]["rows_skipped"], 1);
+}

@@ -25,10 +25,14 @@ fn bad_options_are_refused() {
         ("--loss-scale 1", "--loss"),
         ("--loss huber --loss-scale -1", "positive"),
         ("--plot fit.png", ".svg"),
+        ("--plot -", "name a file"),
+        ("--output -", "name a file"),
+        ("--output book.XLSX", ".csv"),
     ] {
         folder.fit(DECAY, options).assert_refused(cause);
     }
     folder.fit_file("absent.csv", DECAY, "").assert_refused("absent.csv");
+    folder.fit_file(DECAY, "data.csv", "").assert_refused("the file comes first");
 }
 
 #[test]
@@ -60,4 +64,22 @@ fn an_undetermined_parameter_that_is_a_column_but_for_case_is_refused() {
     let folder = Folder::with("x,Z,y\n1,4,2\n2,1,3\n3,5,5\n4,2,5\n5,7,8\n");
     folder.fit("y ~ a*x + b*z", "").assert_refused("column `Z`");
     assert_eq!(folder.fit("y ~ a*x + z", "").status, 0);
+}
+
+#[test]
+fn a_response_that_fits_itself_is_refused_but_an_implicit_model_is_not() {
+    // N = 2t + N/2.
+    let folder = Folder::with("t,N\n1,4\n2,8\n3,12\n5,20\n");
+    for formula in ["N ~ a*N", "N ~ N*exp(-k*t)", "N ~ N*t/(K + t)"] {
+        folder.fit(formula, "").assert_refused("merely fits itself");
+    }
+    let run = folder.fit("N ~ a*t + N/2", "");
+    assert!(run.status == 0 && run.err.contains("`N` is on both sides"), "{}", run.err);
+}
+
+#[test]
+fn a_header_in_a_legacy_code_page_is_named_as_the_cause() {
+    let folder = Folder::with("");
+    std::fs::write(folder.path("data.csv"), b"\xb5m,y\n1,2\n2,4\n").unwrap();
+    folder.fit("y ~ a*µm", "").assert_refused("not UTF-8");
 }

@@ -66,3 +66,17 @@ fn the_sample_table_gives_the_values_it_was_simulated_with() {
         );
     }
 }
+
+#[test]
+fn a_constant_that_was_read_as_a_parameter_gets_a_note() {
+    let folder = Folder::with(&decay());
+    assert!(folder.fit("y ~ a*exp(-PI*x) + c", "").err.contains("the constant is written pi"));
+    assert!(folder.fit("y ~ a*e^(-k*x) + c", "").err.contains("write exp(...)"));
+}
+
+#[test]
+fn a_root_at_infinity_is_no_minimum() {
+    let run =
+        Folder::with("x,y\n1,0\n2,0\n3,0\n4,0\n").fit("y ~ 1/(x + b^2)", "--start b=1 --local");
+    assert_eq!(run.status, 1, "{}", run.out);
+}

@@ -1,15 +1,14 @@
 //! `residua compare`: runs solvers on the standard test problems and reports on them.
 
-use std::error::Error;
-use std::io::{self, Write};
+use std::io::{IsTerminal, Write, stderr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use residua::compare::{self, Comparison, Cost, Report, TestProblem};
 
 use crate::destination::Destination;
-use crate::tell;
+use crate::progress::Progress;
+use crate::{Refusal, print, tell};
 
 /// Compare least-squares solvers on standard test problems
 ///
@@ -47,13 +46,13 @@ pub struct Args {
 }
 
 /// Runs the command.
-pub fn run(args: Args) -> Result<(), Box<dyn Error>> {
+pub fn run(args: Args) -> Result<(), Refusal> {
     let problems = select(compare::problems(), "suite", &args.suite, |p| p.suite().into())?;
     let problems = select(problems, "problem", &args.problem, |p| p.name().into())?;
     let solvers = select(compare::solvers(), "solver", &args.solver, |s| s.name())?;
     if args.list {
         let solvers: Vec<String> = solvers.iter().map(|solver| solver.name()).collect();
-        return print(&format!("{}solvers: {}", listing(&problems), solvers.join(" ")));
+        return print(|out| writeln!(out, "{}solvers: {}", listing(&problems), solvers.join(" ")));
     }
     // A folder that cannot be made should not cost the user a whole comparison.
     for folder in args.profiles.iter().chain(&args.curves) {
@@ -65,28 +64,26 @@ pub fn run(args: Args) -> Result<(), Box<dyn Error>> {
     }
 
     let comparison = Comparison::new(problems, solvers).timing(Duration::from_millis(args.timing));
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} runs  {msg}")?;
-    let bar = ProgressBar::new(comparison.run_count() as u64).with_style(style);
-    let mut suite = String::new();
+    let progress = Progress::start();
+    progress.counted_stage("comparing", comparison.run_count());
+    let (mut suite, mut done) = (String::new(), 0);
     let report = comparison.run_with(|run| {
         // Where there is no terminal for a bar, as in a log, each suite gets a line.
-        if bar.is_hidden() && suite != run.suite {
+        if suite != run.suite && !stderr().is_terminal() {
             suite.clone_from(&run.suite);
-            let (done, all) = (bar.position(), comparison.run_count());
+            let all = comparison.run_count();
             tell("progress", &format!("{done} of {all} runs done; now the suite {suite}"));
         }
-        bar.set_message(format!("{} {}", run.suite, run.problem));
-        bar.inc(1);
+        done += 1;
+        progress.reach(done);
     })?;
-    bar.finish_and_clear();
+    drop(progress);
 
-    if args.json {
-        print(&serde_json::to_string(&report)?)?;
-    } else if args.by_problem {
-        print(&format!("{}\n{report}", report.by_problem()))?;
-    } else {
-        print(&report.to_string())?;
-    }
+    print(|out| match args {
+        Args { json: true, .. } => writeln!(out, "{}", serde_json::to_string(&report)?),
+        Args { by_problem: true, .. } => writeln!(out, "{}\n{report}", report.by_problem()),
+        _ => writeln!(out, "{report}"),
+    })?;
     write_plots(&report, &args)
 }
 
@@ -127,15 +124,7 @@ fn listing(problems: &[TestProblem]) -> String {
     problems.chunk_by(|p, q| p.suite() == q.suite()).map(line).collect()
 }
 
-/// Prints a line. A reader that has had enough, such as `head`, is no error.
-fn print(text: &str) -> Result<(), Box<dyn Error>> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-fn write_plots(report: &Report, args: &Args) -> Result<(), Box<dyn Error>> {
+fn write_plots(report: &Report, args: &Args) -> Result<(), Refusal> {
     let write = |folder: &Path, name: String, svg: String| {
         let path = folder.join(name);
         Destination::new(&path, None)?.draft(|file| file.write_all(svg.as_bytes()))?.publish()

@@ -8,7 +8,7 @@ mod progress;
 mod table;
 mod text;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -16,7 +16,7 @@ use clap::Parser;
 /// Why a command was refused: bad input or usage.
 type Refusal = Box<dyn std::error::Error>;
 
-/// Nonlinear least squares: fit a formula to a table.
+/// Nonlinear least squares: fit a formula to a table, or compare solvers.
 #[derive(Parser)]
 #[command(
     name = "residua",
@@ -24,6 +24,7 @@ type Refusal = Box<dyn std::error::Error>;
     after_help = "\
 Examples:
   residua fit decay.csv 'y ~ a*exp(-k*t) + c' --plot fit.svg
+  residua compare --suite nist
   residua fit --help"
 )]
 enum Command {
@@ -41,6 +42,17 @@ fn main() -> ExitCode {
         tell("error", &refusal.to_string());
         ExitCode::from(2)
     })
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<(), Refusal> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot print the report: {error}").into())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Writes to standard error. If that is closed, there is nobody to tell.

@@ -3,13 +3,13 @@
 use std::io::Read;
 use std::ops::Range;
 
-use residua::{Formula, ResolvedFormula};
+use residua::{Error, Formula, ResolvedFormula};
 
 use super::Args;
 use crate::Refusal;
 use crate::progress::Progress;
 use crate::table::{Lines, Reader, Selection};
-use crate::text::list;
+use crate::text::{count, list, printable};
 
 /// The rows of one fit.
 pub struct Group {
@@ -57,7 +57,7 @@ impl<'a> Data<'a> {
         let reader =
             Reader::open(input, &|names| formula.resolve(names).is_ok()).map_err(in_source)?;
         let names = reader.columns().to_vec();
-        let resolved = formula.resolve(&names)?;
+        let resolved = formula.resolve(&names).map_err(|error| with_encoding(&error, &names))?;
         check_parameter_names(args, resolved.parameters(), &names)?;
         let roles = Roles::new(args, &resolved, &names)?;
 
@@ -67,13 +67,23 @@ impl<'a> Data<'a> {
         let selection = Selection { numbers, labels: roles.by, skip_missing: args.skip_missing };
         let table = reader.read(&selection, |rows| progress.reach(rows)).map_err(in_source)?;
 
-        let (groups, file_order) = match roles.by {
+        let (mut groups, file_order) = match roles.by {
             Some(_) if u32::try_from(table.groups.len()).is_err() => {
                 return Err(format!("--by takes at most {} rows", u32::MAX).into());
             }
             Some(_) => gather(table.labels, table.groups),
             None => (vec![Group { label: None, rows: 0..table.numbers[0].len() }], Vec::new()),
         };
+        let mut notes = table.notes;
+        let emptied = groups.extract_if(.., |group| group.rows.is_empty());
+        let emptied = Vec::from_iter(emptied.filter_map(|group| Some(printable(&group.label?))));
+        if !emptied.is_empty() {
+            notes.push(format!(
+                "no rows are left of {}: {}",
+                count(emptied.len(), "group"),
+                list(&emptied)
+            ));
+        }
         let mut columns = vec![Vec::new(); names.len()];
         for (&position, column) in selection.numbers.iter().zip(table.numbers) {
             columns[position] = match file_order.is_empty() {
@@ -89,7 +99,7 @@ impl<'a> Data<'a> {
             roles,
             groups,
             skipped: table.skipped,
-            notes: table.notes,
+            notes,
             columns,
             transformed,
             file_order,
@@ -151,6 +161,14 @@ impl Roles {
 
     pub fn uncertainties(&self) -> Vec<usize> {
         self.weighting.into_iter().chain(self.x_sigma).collect()
+    }
+}
+
+/// A header in a legacy code page cannot match a name such as `µ`.
+fn with_encoding(error: &Error, names: &[String]) -> String {
+    match names.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+        true => format!("{error}\nThe header is not UTF-8; save the table as UTF-8."),
+        false => error.to_string(),
     }
 }
 

@@ -63,7 +63,9 @@ fn points<'a>(
     };
     let sigma = y_errors.as_deref().filter(|_| has_scaled_residuals(job));
     for (k, residual) in residuals.iter_mut().enumerate() {
-        *residual = (y[k] - *residual) / sigma.map_or(1.0, |sigma| sigma[k]);
+        // A row of weight 0 has no scaled residual. A zero would show it as fitted perfectly.
+        let scale = sigma.map_or(1.0, |sigma| sigma[k]);
+        *residual = if scale.is_finite() { (y[k] - *residual) / scale } else { f64::NAN };
     }
     let label = match label.as_ref().zip(data.roles.by) {
         Some((label, by)) if label.parse::<f64>().is_ok() => format!("{} {label}", data.names[by]),

@@ -17,15 +17,14 @@ pub fn write(
     outcomes: &[Outcome],
     notes: &[String],
 ) -> io::Result<()> {
+    let notes = [&job.data.notes, notes].concat();
     if job.args.by.is_none() {
-        let mut report = report(job, &outcomes[0])?;
-        report["rows_skipped"] = json!(job.data.skipped);
-        report["notes"] = json!([&job.data.notes, notes].concat());
-        return writeln!(out, "{report:#}");
+        return writeln!(out, "{:#}", report(job, &outcomes[0], &notes)?);
     }
     let mut lead = "[";
     for batch in outcomes.chunks(BATCH) {
-        let lines = batch.par_iter().map(|outcome| serde_json::to_string(&report(job, outcome)?));
+        let lines =
+            batch.par_iter().map(|outcome| serde_json::to_string(&report(job, outcome, &notes)?));
         for line in lines.collect::<Result<Vec<_>, _>>()? {
             write!(out, "{lead}\n{line}")?;
             lead = ",";
@@ -34,7 +33,7 @@ pub fn write(
     writeln!(out, "\n]")
 }
 
-fn report(job: &Job, outcome: &Outcome) -> serde_json::Result<Value> {
+fn report(job: &Job, outcome: &Outcome, notes: &[String]) -> serde_json::Result<Value> {
     let (data, group) = (job.data, outcome.group);
     let mut report = match &outcome.fit {
         Ok(fit) => to_value(fit)?,
@@ -61,5 +60,7 @@ fn report(job: &Job, outcome: &Outcome) -> serde_json::Result<Value> {
         "response": data.names_of(&data.roles.response),
         "predictors": data.names_of(&data.roles.predictors),
     });
+    report["rows_skipped"] = json!(data.skipped);
+    report["notes"] = json!(notes);
     Ok(report)
 }

@@ -5,11 +5,13 @@ mod export;
 mod figure;
 mod job;
 mod json;
+mod messages;
 mod options;
 mod report;
+mod slips;
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -22,12 +24,15 @@ pub use self::options::Args;
 use crate::destination::Destination;
 use crate::progress::Progress;
 use crate::text::{count, printable};
-use crate::{Refusal, tell};
+use crate::{Refusal, print, tell};
 
 /// The most failed groups that get a message each. The report lists them all.
 const FAILURES_TOLD: usize = 10;
 
 pub fn run(args: &Args) -> Result<ExitCode, Refusal> {
+    if !args.formula.contains('~') && args.source().contains('~') && !args.file.exists() {
+        return Err("the file comes first, and then the formula".into());
+    }
     let formula = Formula::parse(&args.formula)?;
     let (input, identity) =
         open(&args.file).map_err(|error| format!("{}: {error}", args.source()))?;
@@ -38,31 +43,30 @@ pub fn run(args: &Args) -> Result<ExitCode, Refusal> {
     progress.tell(&data.notes);
     let job = Job::new(args, &formula, &data);
     let outcomes = job.solve(&progress)?;
-    let mut notes = job.notes(&outcomes);
+    let mut notes = job.slips(&outcomes);
+    notes.extend(first_few(outcomes.iter().filter_map(|outcome| job.profile_failure(outcome))));
     progress.stage("writing");
     files.save(&job, &outcomes, &mut notes)?;
     progress.tell(&notes);
     drop(progress);
 
-    let mut out = BufWriter::new(io::stdout().lock());
-    let printed = match args.json {
-        true => json::write(&mut out, &job, &outcomes, &notes),
-        false => report::write(&mut out, &job, &outcomes),
-    };
-    // A reader such as `head` may leave once it has seen enough.
-    if let Err(error) = printed.and_then(|()| out.flush())
-        && error.kind() != io::ErrorKind::BrokenPipe
-    {
-        return Err(format!("cannot print the report: {error}").into());
-    }
+    print(|out| match args.json {
+        true => json::write(out, &job, &outcomes, &notes),
+        false => report::write(out, &job, &outcomes),
+    })?;
 
-    let mut failures = outcomes.iter().filter_map(|outcome| job.failure(outcome)).peekable();
-    let status = if failures.peek().is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
-    failures.by_ref().take(FAILURES_TOLD).for_each(|failure| tell("error", &failure));
+    let failures = first_few(outcomes.iter().filter_map(|outcome| job.failure(outcome)));
+    failures.iter().for_each(|failure| tell("error", failure));
+    Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The first messages about groups that failed, and a count of the rest.
+fn first_few(mut failures: impl Iterator<Item = String>) -> Vec<String> {
+    let mut told = Vec::from_iter(failures.by_ref().take(FAILURES_TOLD));
     if let more @ 1.. = failures.count() {
-        tell("error", &format!("and {} failed", count(more, "other group")));
+        told.push(format!("and {} failed", count(more, "other group")));
     }
-    Ok(status)
+    told
 }
 
 /// The input, and its identity if it has one.
@@ -103,11 +107,15 @@ impl Files {
         let fits = Vec::from_iter(
             outcomes.iter().filter_map(|outcome| Some((outcome.group, outcome.fit.as_ref().ok()?))),
         );
-        if fits.is_empty() {
-            if self.plot.is_some() || self.output.is_some() {
-                notes.push("no file was written, since there is no fit to show".to_owned());
-            }
+        if self.plot.is_none() && self.output.is_none() {
             return Ok(());
+        }
+        if fits.is_empty() {
+            notes.push("no file was written, since there is no fit to show".to_owned());
+            return Ok(());
+        }
+        if let failed @ 1.. = outcomes.len() - fits.len() {
+            notes.push(format!("what was saved leaves out {} with no fit", count(failed, "group")));
         }
         let mut drafts = Vec::new();
         if let Some(plot) = &self.plot {

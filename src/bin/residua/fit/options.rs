@@ -94,7 +94,7 @@ pub struct Args {
     pub plot: Option<PathBuf>,
 
     /// Write the same as a table
-    #[arg(long, value_name = "FILE.csv", help_heading = RESULTS)]
+    #[arg(long, value_name = "FILE.csv", value_parser = csv_path, help_heading = RESULTS)]
     pub output: Option<PathBuf>,
 
     /// Print the report as JSON
@@ -167,9 +167,26 @@ fn bounds(text: &str) -> Result<(String, [f64; 2]), String> {
     Ok((name.trim().to_owned(), range))
 }
 
+fn file_path(text: &str) -> Result<PathBuf, String> {
+    match text {
+        "-" => Err("standard output has the report, so name a file".to_owned()),
+        _ => Ok(text.into()),
+    }
+}
+
+/// A workbook would be replaced by a file that its program cannot open.
+fn csv_path(text: &str) -> Result<PathBuf, String> {
+    let path = file_path(text)?;
+    let extension = path.extension().unwrap_or_default();
+    match ["xlsx", "xlsm", "xls", "ods"].iter().any(|other| extension.eq_ignore_ascii_case(other)) {
+        true => Err("the table is CSV, so end the name in .csv".to_owned()),
+        false => Ok(path),
+    }
+}
+
 /// Another format's extension would be a lie, and may be a table given here by mistake.
 fn svg_path(text: &str) -> Result<PathBuf, String> {
-    let path = PathBuf::from(text);
+    let path = file_path(text)?;
     match path.extension() {
         Some(other) if !other.eq_ignore_ascii_case("svg") => {
             Err("plots are SVG, so the name must end in .svg".to_owned())

@@ -63,7 +63,7 @@ pub fn parse(field: &[u8]) -> Cell {
     }
 }
 
-fn could_group_thousands(before: &[u8], after: &[u8]) -> bool {
+pub fn could_group_thousands(before: &[u8], after: &[u8]) -> bool {
     let before = without_sign(before);
     matches!(before, [b'1'..=b'9', ..] if before.len() <= 3)
         && after.len() == 3
@@ -94,6 +94,8 @@ pub fn complaint(field: &[u8]) -> String {
     let grouped = |c: char| c.is_ascii_digit() || c.is_whitespace() || ".,'’".contains(c);
     let has_thousands = text.chars().all(grouped)
         && (text.split(|c: char| !c.is_ascii_digit()).nth(1)).is_some_and(|group| group.len() == 3);
+    let is_date_or_time = text.starts_with(|c: char| c.is_ascii_digit())
+        && (text.contains(':') || ['-', '/', '.'].iter().any(|&c| text.matches(c).count() == 2));
     match parse(field) {
         Cell::Missing if field.is_empty() => {
             "the cell is empty; --skip-missing leaves out such rows".to_owned()
@@ -103,6 +105,9 @@ pub fn complaint(field: &[u8]) -> String {
         _ if starts_with_spreadsheet_error(field) => format!("{shown} is a spreadsheet error"),
         _ if has_thousands => {
             format!("{shown} has a thousands separator; save numbers without one")
+        }
+        _ if is_date_or_time => {
+            format!("{shown} looks like a date or a time; give the time elapsed, as a number")
         }
         _ if starts_like_number(field) => {
             format!("{shown} is not a number; write it plainly, as in -1234.5, with no unit")

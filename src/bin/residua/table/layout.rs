@@ -180,13 +180,28 @@ impl<'a> Sample<'a> {
             left_out(above.iter().filter(|entry| entry.texts == 0), "above the header"),
             left_out(units.iter(), "text below the header, taken for units"),
         ];
+        let mut names = names(&header.record);
+        if self.has_row_names(header, &below[units.len()..]) {
+            names.insert(0, String::new());
+        }
         Layout {
             separator: self.separator,
-            names: names(&header.record),
+            names,
             header_line: Some(header.start.line),
             body: units.last().unwrap_or(header).end(),
             notes: notes.into_iter().flatten().collect(),
         }
+    }
+
+    /// Whether each row starts with a quoted name that has no heading, as R's `write.table` has it.
+    /// Between commas, the extra field could as well come from a decimal comma.
+    fn has_row_names(&self, header: &Entry, rows: &[Entry]) -> bool {
+        let is_quoted = |entry: &Entry| self.head[entry.start.offset] == b'"';
+        let is_wider = |row: &Entry| row.record.width() == header.record.width() + 1;
+        self.separator != Separator::Byte(b',')
+            && is_quoted(header)
+            && rows.iter().all(|row| is_quoted(row) && is_wider(row))
+            && rows.iter().any(|row| row.record.filled_width() > header.record.width())
     }
 
     /// Takes the names from a comment, or numbers the columns. If the caller accepts neither, the

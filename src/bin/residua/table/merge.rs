@@ -3,6 +3,7 @@
 use std::mem;
 
 use super::cell::Mark;
+use super::doubts::{self, FOOTER_ROWS};
 use super::piece::{Labels, Piece, Plan, Tally, Witness};
 use super::record::Separator;
 use super::source::MAX_ROW_LENGTH;
@@ -20,7 +21,7 @@ pub struct Merger<'a> {
     missing: Tally,
     commented_rows: Tally,
     marks: [Option<Witness>; 3],
-    last_row: Vec<u8>,
+    last_rows: Vec<Vec<u8>>,
 }
 
 impl<'a> Merger<'a> {
@@ -41,7 +42,7 @@ impl<'a> Merger<'a> {
             missing: Tally::default(),
             commented_rows: Tally::default(),
             marks: Default::default(),
-            last_row: Vec::new(),
+            last_rows: Vec::new(),
         }
     }
 
@@ -68,6 +69,8 @@ impl<'a> Merger<'a> {
     }
 
     fn append_piece(&mut self, piece: Piece) {
+        self.last_rows.extend(piece.last_rows().map(<[u8]>::to_vec));
+        self.last_rows.drain(..self.last_rows.len().saturating_sub(FOOTER_ROWS));
         let (table, start) = (&mut self.table, self.line);
         for (column, values) in table.numbers.iter_mut().zip(&piece.numbers) {
             column.extend_from_slice(values);
@@ -88,9 +91,6 @@ impl<'a> Merger<'a> {
                 first.get_or_insert(Witness { line, ..witness });
             }
         }
-        if let Some(row) = piece.last_row {
-            self.last_row = piece.text[row].to_vec();
-        }
         self.unfinished = piece.text[piece.parsed..].to_vec();
         self.line += piece.lines;
     }
@@ -100,7 +100,8 @@ impl<'a> Merger<'a> {
             return Err(self.unclosed_quote());
         }
         self.check_decimal_marks()?;
-        self.check_for_totals()?;
+        let footer = doubts::check_footer(&self.last_rows, self.plan, &self.table)?;
+        self.table.notes.extend(footer);
         for (tally, why) in
             [(self.missing, "with a missing value"), (self.commented_rows, "commented out with #")]
         {
@@ -115,18 +116,17 @@ impl<'a> Merger<'a> {
             return Err(TableError::new(self.table.notes.join("; ")));
         }
         let text = |label: Vec<u8>| String::from_utf8_lossy(&label).into_owned();
-        Ok(Table {
-            labels: self.labels.in_order().map(text).collect(),
-            skipped: self.missing.count,
-            ..self.table
-        })
+        let labels = Vec::from_iter(self.labels.in_order().map(text));
+        self.table.notes.extend(doubts::check_labels(&labels)?);
+        Ok(Table { labels, skipped: self.missing.count, ..self.table })
     }
 
     fn unclosed_quote(&self) -> TableError {
         TableError::new("a quote opens here and is never closed").on_line(self.line)
     }
 
-    /// Refuses a table in which `1,234` or `1.234` could mean a thousand times as much.
+    /// Refuses a table in which `1,234`, or `1.234` beside a decimal comma, could mean a thousand
+    /// times as much.
     fn check_decimal_marks(&self) -> Result<(), TableError> {
         let layout = self.plan.layout;
         let [point, comma, doubtful] = [Mark::Point, Mark::Comma, Mark::DoubtfulComma]
@@ -142,36 +142,8 @@ impl<'a> Merger<'a> {
             }
             _ => return Ok(()),
         };
-        let message = format!(
-            "{} {trouble}; save all numbers with a decimal point and no thousands separator",
-            witness.shown
-        );
+        let message = format!("{} {trouble}; {}", witness.shown, doubts::SAVE_PLAINLY);
         let column = &layout.names[witness.position];
         Err(TableError::new(message).on_line(witness.line).in_column(column))
-    }
-
-    /// Refuses a last row that is called a total or a mean, and is one.
-    fn check_for_totals(&self) -> Result<(), TableError> {
-        const WORDS: [&str; 7] = ["total", "totals", "sum", "summe", "mean", "average", "avg"];
-        let text = String::from_utf8_lossy(&self.last_row).to_lowercase();
-        let Some(word) = text.split(|c: char| !c.is_alphabetic()).find(|w| WORDS.contains(w))
-        else {
-            return Ok(());
-        };
-        let summarises = |column: &Vec<f64>| {
-            let Some((&last, above)) = column.split_last() else {
-                return false;
-            };
-            let sum: f64 = above.iter().sum();
-            // Loose enough for a figure rounded to three digits.
-            let is_near = |figure: f64| (figure - last).abs() < 0.005 * last.abs();
-            above.len() > 1 && (is_near(sum) || is_near(sum / above.len() as f64))
-        };
-        if !self.table.numbers.iter().all(summarises) {
-            return Ok(());
-        }
-        let message =
-            format!("this row is the {word} of the others; to leave it out, start it with #");
-        Err(TableError::new(message).on_line(self.table.lines.of_row(self.rows() - 1)))
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! The input arrives in pieces of whole lines (`source`), of which the first show the separator
 //! and the header (`layout`). The pieces are parsed in parallel (`piece`) and appended in order
-//! (`merge`). Only the used columns are kept, and the text is never held whole.
+//! (`merge`). Only the used columns are kept, and the text is never held whole. What parses may
+//! still not mean what it seems to (`doubts`).
 
 mod cell;
+mod doubts;
 mod layout;
 mod lines;
 mod merge;
@@ -44,7 +46,7 @@ pub struct Selection {
 pub struct Table {
     /// In the order of [`Selection::numbers`].
     pub numbers: Vec<Vec<f64>>,
-    /// The distinct labels, in order of first appearance.
+    /// The distinct labels, in order of first appearance, even if all their rows were left out.
     pub labels: Vec<String>,
     /// For each row, an index into `labels`. Empty if no labels were selected.
     pub groups: Vec<u32>,
@@ -95,6 +97,7 @@ impl<R: Read + Send> Reader<R> {
         progress: impl Fn(usize) + Sync,
     ) -> Result<Table, TableError> {
         let plan = Plan::new(&self.layout, selection);
+        doubts::check_thousands(&self.first_rows, &plan)?;
         let mut merger = Merger::new(&plan);
         let mut parsed = vec![Piece::parse(self.first_rows, &plan)];
         let mut unparsed = self.source.pieces(1)?;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::cell::{self, Cell, Mark};
+use super::doubts::FOOTER_ROWS;
 use super::layout::Layout;
 use super::record::{self, Record, Separator, Splitter, UnclosedQuote};
 use super::{Selection, TableError};
@@ -93,7 +94,9 @@ pub struct Piece {
     pub commented_rows: Tally,
     /// Indexed by [`Mark`].
     pub marks: [Option<Witness>; 3],
-    pub last_row: Option<Range<usize>>,
+    rows: usize,
+    /// Where the latest rows lie in the text: a ring, indexed by the count of rows.
+    latest: [Range<usize>; FOOTER_ROWS],
     /// What is wrong with the line after the last one parsed.
     pub error: Option<TableError>,
 }
@@ -104,6 +107,12 @@ impl Piece {
             Self { numbers: vec![Vec::new(); plan.selection.numbers.len()], ..Self::default() };
         piece.error = piece.parse_lines(&text, plan).err();
         Self { text, ..piece }
+    }
+
+    /// The text of the last few rows.
+    pub fn last_rows(&self) -> impl Iterator<Item = &[u8]> {
+        let rows = self.rows.saturating_sub(FOOTER_ROWS)..self.rows;
+        rows.map(|row| &self.text[self.latest[row % FOOTER_ROWS].clone()])
     }
 
     fn parse_lines(&mut self, text: &[u8], plan: &Plan) -> Result<(), TableError> {
@@ -148,7 +157,8 @@ impl Piece {
         if let Some(label) = label {
             self.groups.push(self.labels.index(label));
         }
-        self.last_row = Some(self.parsed..self.parsed + length);
+        self.latest[self.rows % FOOTER_ROWS] = self.parsed..self.parsed + length;
+        self.rows += 1;
     }
 
     /// Fills `row` from any record, and says whether the record is a row to keep.
@@ -160,7 +170,7 @@ impl Piece {
         row: &mut [f64],
     ) -> Result<bool, TableError> {
         let Plan { layout, selection, .. } = plan;
-        if record.is_comment && layout.fits(record) && has_numbers(record.fields(), selection) {
+        if record.is_comment && layout.fits(record) && looks_like_row(record.fields(), selection) {
             self.commented_rows.add(1, self.lines);
         }
         if record.is_comment || record.is_blank() {
@@ -197,7 +207,14 @@ impl Piece {
         }
         match missing {
             Some(position) if !selection.skip_missing => return Err(complaint(position)),
-            Some(_) => self.missing.add(1, self.lines),
+            Some(_) => {
+                self.missing.add(1, self.lines);
+                // So that a group which loses every row can be named.
+                let label = selection.labels.map(|position| record.field(position));
+                if let Some(label) = label.filter(|label| !is_missing_label(label)) {
+                    self.labels.index(label);
+                }
+            }
             None => {}
         }
         Ok(missing.is_none())
@@ -273,11 +290,13 @@ fn is_missing_label(label: &[u8]) -> bool {
     label.is_empty() || label.eq_ignore_ascii_case(b"nan")
 }
 
-fn has_numbers<'a>(fields: impl Iterator<Item = &'a [u8]>, selection: &Selection) -> bool {
+/// Whether the used fields are numbers or missing values, and not all missing.
+fn looks_like_row<'a>(fields: impl Iterator<Item = &'a [u8]>, selection: &Selection) -> bool {
     let used = fields.enumerate().filter(|(position, _)| selection.numbers.contains(position));
-    let numbers =
-        used.filter(|(_, field)| matches!(cell::parse(cell::trim(field)), Cell::Number(..)));
-    numbers.count() == selection.numbers.len()
+    let cells = Vec::from_iter(used.map(|(_, field)| cell::parse(cell::trim(field))));
+    cells.len() == selection.numbers.len()
+        && !cells.contains(&Cell::Text)
+        && cells.iter().any(|cell| matches!(cell, Cell::Number(..)))
 }
 
 /// Whether a record of several lines would be several rows if its quotes were plain characters, as
@@ -285,7 +304,7 @@ fn has_numbers<'a>(fields: impl Iterator<Item = &'a [u8]>, selection: &Selection
 fn swallows_rows(text: &[u8], plan: &Plan) -> bool {
     let is_separator = |&byte: &u8| Separator::Byte(byte) == plan.layout.separator;
     let lines = text.split(|&byte| record::is_line_end(byte));
-    lines.filter(|line| has_numbers(line.split(is_separator), plan.selection)).count() > 1
+    lines.filter(|line| looks_like_row(line.split(is_separator), plan.selection)).count() > 1
 }
 
 fn wrong_width(record: &Record, layout: &Layout) -> TableError {

@@ -46,6 +46,9 @@ fn ordinary_forms_give_the_clean_numbers() {
         b"    x      y\n    1   -0.5  \n  2.5      4\n   30   1500\n",
         b"place name   x    y\nNew York     1    -0.5\nRome         2.5  4\nSan Jose     30   1500\n",
         b"\"id\" \"x\" \"y\"\n\"a b\" 1 -0.5\n\"\"\t2.5 4\n\"c \"\"d\"\"\" 30 \"1500\"\n",
+        b"\"x\" \"y\"\n\"1\" 1 -0.5\n\"2\" 2.5 4\n\"3\" 30 1500\n",
+        b"\"x\"\t\"y\"\n\"a b\"\t1\t-0.5\n\"c\"\t2.5\t4\n\"d\"\t30\t1500\n",
+        b"\"x\";\"y\"\n\"1\";-0.5;\n\"2.5\";4;\n\"30\";1500;\n",
         b"x , y \n 1 , -0.5\n2.5,\t4\n30, \"1500\"\n",
         b"\"x\",\"y\"\n\"1\",\"-0.5\"\n\"2.5\",\"4\"\n\"30\",\"1500\"\n",
         b"x,y,\n1,-0.5,\n2.5,4\n30,1500,,\n,,\n",
@@ -106,7 +109,14 @@ fn doubtful_tables_are_refused_with_the_cause() {
         ("x;y\n1;2,5\n1.234;3\n", "`2,5` has a comma, but `1.234` on line 3 has a point"),
         ("x,y,n\n1,2,a\n3,4,\"b\n5,6,c\n", "line 3: a quote opens here and is never"),
         ("x,y,n\n1,2,a\n3,4,\"\n5,6,\"\n", "line 3: a quote opens here and takes in"),
-        ("n,x,y\na,1,2\nb,3,5\nTotal,4,7\n", "line 4: this row is the total"),
+        ("n,x,y\na,1,2\nb,3,5\nTotal,4,7\n", "line 4: the row `Total` summarises"),
+        ("n,x,y\na,1,2\nb,2,4.1\nMean,1.5,3\nSD,0.7,1.5\nn,2,2\n", "line 4: the row `Mean`"),
+        ("x,y,n\n1,2,a\n2,4,\"\n3,NA,\"\n4,8,k\n", "line 3: a quote opens here and takes in"),
+        ("x;y\n1;998\n\n2;1.250\n3;2.100\n", "line 4, column `y`: `1.250` is ambiguous"),
+        ("x;y\n1;998\n2;1,251\n3;2,107\n", "line 3, column `y`: `1,251` is ambiguous"),
+        ("x\ty\n0\t1\n500\t2\n1.000\t3\n", "line 4, column `x`: `1.000` is ambiguous"),
+        ("x,y\n2024-01-31,2\n", "a date or a time"),
+        ("x,y\n12:30,2\n", "a date or a time"),
         ("Report\nt,y\ns,m\n1,2\n", r#"columns ["t", "y"]"#),
     ] {
         let error = read(text.as_bytes(), &["x", "y"]).expect_err(text);
@@ -123,6 +133,43 @@ fn whatever_might_be_data_is_not_left_out_silently() {
         "left out 1 row commented out with #, on line 5",
     ];
     assert_eq!(table.notes, notes);
+}
+
+#[test]
+fn a_doubtful_row_or_label_gets_a_note() {
+    for (text, note) in [
+        ("g,x,y\n#1,1,NA\na,3,6\n", "left out 1 row commented out with #, on line 2"),
+        ("g,x,y\na,1,2\nb,1,4\nMean,1,9\n", "line 4 is labelled `Mean`, but was read as data"),
+        ("g,x,y\n1,1,2\n1.0,2,4\n", "`1` and `1.0` are separate groups"),
+        ("g,x,y\nwt,1,2\nWT,2,4\n", "`wt` and `WT` are separate groups"),
+    ] {
+        let table = read_in_pieces(text.as_bytes(), &["x", "y"], Some("g"), PIECE_SIZE).unwrap();
+        assert_eq!(table.notes, [note]);
+    }
+    let latin = read_in_pieces(b"g,x\nM\xe4,1\nM\xf6,2\n", &["x"], Some("g"), PIECE_SIZE);
+    assert!(latin.unwrap_err().contains("not UTF-8"));
+}
+
+#[test]
+fn sound_tables_raise_no_doubt() {
+    for text in [
+        "x;y\n0;100\n1;60,653\n2;8,208\n3;1,111\n",
+        "x;y\n1,234;1\n2,468;2\n987,654;3\n",
+        "x;y\n250;1\n62.5;2\n3.125;3\n",
+        "x,y\n998,1\n1.250,2\n",
+        "g,x,y\nfree,1,1\nfree,3,2\ntotal,2,5\ntotal,4,6\n",
+    ] {
+        assert_eq!(read(text.as_bytes(), &["x", "y"]).map(|table| table.notes), Ok(vec![]));
+    }
+}
+
+#[test]
+fn a_footer_is_found_across_any_cut() {
+    let text = format!("n,x\n{}Total,3000\nn,2000\n", "a,1\nb,2\n".repeat(1000));
+    for size in 1..40 {
+        let error = read_in_pieces(text.as_bytes(), &["x"], None, size).unwrap_err();
+        assert!(error.starts_with("line 2002: the row `Total`"), "{error}");
+    }
 }
 
 /// Writes long tables with every kind of line, and cuts them into pieces at every kind of place.
