@@ -30,7 +30,7 @@ impl fmt::Display for Search {
                 )
             }
             Self::LowerWithoutMinimum { cost } => {
-                let cost = rounded(*cost, None, 6);
+                let cost = Rounded::to_digits(*cost, 6);
                 write!(
                     f,
                     "this is the start's own minimum; the search got down to {cost} but found no minimum there, so doubt the model"
