@@ -23,6 +23,7 @@ pub(crate) use loss::Robust;
 pub(crate) use objective::{LocalModel, Objective, Solution, System};
 pub(crate) use passes::{InMemory, Passes};
 pub(crate) use plan::{Plan, Short, short};
+pub(crate) use reduce::moments;
 pub(crate) use rows::{Detail, ROUNDING_RESOLUTION, Rows, Source, Stored, for_each_block};
 pub(crate) use size::{Dynamic, Fixed, Size, with_size};
 pub(crate) use summary::{Form, Summary};

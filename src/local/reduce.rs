@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Robust, Rows, Stored, Summary, Weights, for_each_block};
-use crate::kernel::Block;
+use crate::kernel::{Block, simd};
 
 #[derive(Clone, Copy)]
 pub(super) struct Reduction<'a> {
@@ -48,6 +48,18 @@ impl Reduction<'_> {
         );
         summary.merge(&second);
     }
+}
+
+/// [`simd::moments`], on all threads if there are many values.
+#[inline]
+pub(crate) fn moments(values: &[f64], centre: f64) -> (f64, f64) {
+    if values.len() <= 1 << 17 {
+        return simd::moments(values, centre);
+    }
+    let (left, right) = values.split_at(values.len() / 2);
+    let (mut first, mut second) = ((0.0, 0.0), (0.0, 0.0));
+    join(|| first = moments(left, centre), || second = moments(right, centre));
+    (first.0 + second.0, first.1 + second.1)
 }
 
 fn join(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {

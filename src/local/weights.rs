@@ -54,21 +54,24 @@ impl Weights<'_> {
             Self::Equal => Ok((rows, 0.0)),
             Self::Sigma(sigma) => {
                 Error::check_length(Input::Sigma, sigma.len(), rows)?;
-                Error::check_values(Input::Sigma, sigma, |s| s.is_finite() & (s > 0.0))?;
-                if sigma.iter().fold(false, |any, &s| any | !(1e-150..=1e150).contains(&s)) {
+                let survey = simd::survey(sigma);
+                if !(survey.least >= 1e-150 && survey.greatest <= 1e150) {
+                    Error::check_values(Input::Sigma, sigma, |s| s.is_finite() && s > 0.0)?;
                     return Err(Error::OutOfRange);
                 }
-                Ok((rows, -2.0 * sum_of_logs(sigma)))
+                Ok((rows, -2.0 * survey.log_sum))
             }
             Self::Precision(weights) => {
                 Error::check_length(Input::Weights, weights.len(), rows)?;
-                Error::check_values(Input::Weights, weights, |w| w.is_finite() & (w >= 0.0))?;
-                let counted = weights.iter().filter(|&&w| w > 0.0).count();
-                Ok((counted, sum_of_logs(weights)))
+                let survey = simd::survey(weights);
+                if !(survey.least >= 0.0 && survey.greatest.is_finite()) {
+                    Error::check_values(Input::Weights, weights, |w| w.is_finite() && w >= 0.0)?;
+                }
+                Ok((survey.positive, survey.log_sum))
             }
             Self::Correlated(factor) => {
                 Error::check_length(Input::Covariance(0), factor.nrows(), rows)?;
-                Ok((rows, -2.0 * sum_of_logs(factor.diagonal().as_slice())))
+                Ok((rows, -2.0 * simd::survey(factor.diagonal().as_slice()).log_sum))
             }
         }
     }
@@ -148,26 +151,4 @@ impl Weights<'_> {
         }
         stored
     }
-}
-
-/// Σ ln x over the positive values. Mantissas are multiplied and exponents added, which takes one
-/// logarithm for hundreds of values.
-fn sum_of_logs(values: &[f64]) -> f64 {
-    const MANTISSA: u64 = (1 << 52) - 1;
-    let of_chunk = |chunk: &[f64]| {
-        let (mut products, mut exponents) = ([1.0; 8], [0; 8]);
-        let mut absorb = |lane: &[f64]| {
-            for ((product, exponent), &value) in products.iter_mut().zip(&mut exponents).zip(lane) {
-                let bits = if value > 0.0 { value } else { 1.0 }.to_bits();
-                *product *= f64::from_bits(bits & MANTISSA | 1f64.to_bits());
-                *exponent += (bits >> 52) as i64 - 1023;
-            }
-        };
-        let (lanes, rest) = chunk.as_chunks::<8>();
-        lanes.iter().for_each(|lane| absorb(lane));
-        absorb(rest);
-        let exponent: i64 = exponents.iter().sum();
-        products.iter().product::<f64>().ln() + exponent as f64 * std::f64::consts::LN_2
-    };
-    values.chunks(1000).map(of_chunk).sum()
 }

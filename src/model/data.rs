@@ -4,8 +4,8 @@ use super::Model;
 use super::compiled::Compiled;
 use super::source::ModelSource;
 use crate::error::{Error, Input};
-use crate::kernel::{Graph, NodeId, simd};
-use crate::local::{Plan, Short, Source};
+use crate::kernel::{Graph, NodeId};
+use crate::local::{Plan, Short, Source, moments};
 use crate::setup::{Columns, Curve, Setup, Shape, Supplier};
 use crate::statistics::{Fit, Names};
 
@@ -60,7 +60,7 @@ impl Supplier for ModelData<'_> {
     fn shape(&self) -> Result<Shape<'_>, Error> {
         self.model.compiled()?.check_shape(&self.x, self.y.len())?;
         for (i, column) in self.x.iter().enumerate() {
-            if !simd::moments(column, 0.0).0.is_finite() {
+            if !moments(column, 0.0).0.is_finite() {
                 Error::check_values(Input::Predictor(i), column, f64::is_finite)?;
             }
         }

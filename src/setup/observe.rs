@@ -3,8 +3,8 @@
 use super::job::Job;
 use super::remote::SpreadOfY;
 use crate::error::{Error, Input};
-use crate::kernel::{Block, simd};
-use crate::local::{Detail, InMemory, Rows, Weights};
+use crate::kernel::Block;
+use crate::local::{Detail, InMemory, Rows, Weights, moments};
 use crate::statistics::Observations;
 
 /// Sums of squares of y in this range leave room for those of its residuals.
@@ -100,7 +100,7 @@ pub(super) fn spread_of(y: &[f64], weights: &Weights) -> Result<SpreadOfY, Error
         .find(|&row| weights.counts(row))
         .map_or(0.0, |row| y[row]);
     let (weight, (sum, squares)) = if let Weights::Equal = weights {
-        (y.len() as f64, simd::moments(y, centre))
+        (y.len() as f64, moments(y, centre))
     } else {
         let sums = InMemory::products(&Centred(y, centre), weights);
         (sums.entry(0, 0), (sums.entry(0, 1), sums.entry(1, 1)))

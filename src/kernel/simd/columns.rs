@@ -1,6 +1,6 @@
 //! Simple loops over whole columns.
 
-use fearless_simd::{Simd, SimdBase, SimdFloat};
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
 
 use super::{LANES, Lane, Vector, load, splat, vectorized};
 use crate::kernel::Block;
@@ -37,6 +37,45 @@ pub(crate) fn moments(values: &[f64], centre: f64) -> (f64, f64) {
     })
 }
 
+/// What one pass finds out about weights or standard deviations.
+pub(crate) struct Survey {
+    /// The extremes, which may include a 1. Both are NaN if any value is.
+    pub least: f64,
+    pub greatest: f64,
+    /// The count of the positive values, and the sum of their logarithms.
+    pub positive: usize,
+    pub log_sum: f64,
+}
+
+pub(crate) fn survey(values: &[f64]) -> Survey {
+    const MANTISSA: u64 = (1 << 52) - 1;
+    let mut total =
+        Survey { least: f64::INFINITY, greatest: f64::NEG_INFINITY, positive: 0, log_sum: 0.0 };
+    let mut has_nan = false;
+    // Mantissas are multiplied and exponents added, which takes one logarithm for each chunk.
+    for chunk in values.chunks(1000) {
+        vectorized!(simd => {
+            let [mut least, mut greatest] = [splat(simd, chunk[0]); 2];
+            let (mut product, mut exponents, mut zeros) = (splat(simd, 1.0), splat(simd, 0.0).to_bits(), 0);
+            each_lane(simd, chunk, 1.0, #[inline(always)] |_, value| {
+                (least, greatest) = (least.min(value), greatest.max(value));
+                has_nan |= value.is_nan().any_true();
+                let is_zero = value.simd_eq(0.0);
+                zeros += is_zero.to_bitmask().count_ones() as usize;
+                let bits = is_zero.select(splat(simd, 1.0), value).to_bits();
+                product *= Vector::from_bits((bits & MANTISSA) | 1f64.to_bits());
+                exponents += bits >> 52;
+            });
+            let exponent = exponents.reduce_sum() as f64 - (1023 * chunk.len().next_multiple_of(LANES)) as f64;
+            total.least = total.least.min(least.reduce_min());
+            total.greatest = total.greatest.max(greatest.reduce_max());
+            total.positive += chunk.len() - zeros;
+            total.log_sum += product.reduce_product().ln() + exponent * std::f64::consts::LN_2;
+        });
+    }
+    if has_nan { Survey { least: f64::NAN, greatest: f64::NAN, ..total } } else { total }
+}
+
 /// Writes 1/σ² into a column.
 pub(crate) fn load_precisions(block: &mut Block, column: usize, sigma: &[f64]) {
     let lanes = block.lanes();
@@ -62,8 +101,6 @@ pub(crate) fn scale_by_roots(block: &mut Block, width: usize) {
 /// Sets the entries after the last row to zero, in the first `width` columns.
 #[inline(always)]
 pub(super) fn clear_padding<S: Simd>(simd: S, block: &mut Block, width: usize) {
-    use fearless_simd::Select;
-
     let (used, lanes) = (block.rows() % LANES, block.lanes());
     if used != 0 {
         let is_row = load(simd, &std::array::from_fn(|i| i as f64)).simd_lt(used as f64);

@@ -15,7 +15,7 @@ mod tests;
 
 use fearless_simd::{Simd, SimdFrom, f64x8};
 
-pub(crate) use columns::{load_precisions, moments, scale_by_roots};
+pub(crate) use columns::{load_precisions, moments, scale_by_roots, survey};
 pub(super) use execute::execute;
 pub(crate) use gram::add_products;
 pub(crate) use householder::{SAFE_SQUARES, extreme_norm, fold_into_triangle};

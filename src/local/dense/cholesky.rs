@@ -41,9 +41,10 @@ impl<Z: Size> Cholesky<Z> {
     }
 
     /// Factorises a matrix whose diagonal is about 1 or more. Returns an estimate of the norm of its
-    /// inverse, which is its condition number, or infinity if it is not positive definite.
+    /// inverse, which is its condition number, or infinity if it is not positive definite. Below
+    /// `of_interest`, the estimate may be far too high.
     #[inline]
-    pub(super) fn factorize(&mut self) -> f64 {
+    pub(super) fn factorize(&mut self, of_interest: f64) -> f64 {
         let n = self.size.len();
         let positive = if n > 24 {
             eliminate_long_rows(n, &mut self.upper, &mut self.inverse_pivots)
@@ -55,11 +56,11 @@ impl<Z: Size> Cholesky<Z> {
         }
         // The determinant bounds the least eigenvalue, which settles most cases.
         let bound: f64 = self.inverse_pivots.iter().map(|p| p.max(1.0)).product();
-        if bound < 1e6 { bound } else { self.estimate_inverse() }
+        if bound < of_interest { bound } else { self.estimate_inverse() }
     }
 
     /// vᵀM⁻¹v for signs v chosen, as in LINPACK, to make it large.
-    fn estimate_inverse(&self) -> f64 {
+    pub(super) fn estimate_inverse(&self) -> f64 {
         self.forward(&mut self.size.filled(0.0), |entry| entry + 1f64.copysign(entry))
     }
 

@@ -80,18 +80,33 @@ impl<Z: Size> DenseModel<Z> {
         }
     }
 
+    /// Whether the condition number is at most this, by the closer estimate if need be.
+    #[inline]
+    pub(super) fn is_conditioned(&mut self, limit: f64) -> bool {
+        if self.condition > limit && self.condition.is_finite() {
+            if self.factored != Factored::Products {
+                self.cholesky.upper.copy_from_slice(&self.gram);
+                self.cholesky.factorize(f64::INFINITY);
+                self.factored = Factored::Products;
+            }
+            self.condition = self.cholesky.estimate_inverse();
+        }
+        self.condition <= limit
+    }
+
     pub(super) fn has_root(&self) -> bool {
         !self.root.is_empty()
     }
 
-    /// Takes the model from a summary. False if that is out of range or not finite.
+    /// Takes the model from a summary. False if that is out of range or not finite. The condition
+    /// number is found only as closely as its comparison with `tolerated` needs.
     #[inline]
-    pub(super) fn read(&mut self, summary: &Summary) -> bool {
+    pub(super) fn read(&mut self, summary: &Summary, tolerated: f64) -> bool {
         let sound = match summary.form {
             Form::Triangle => self.read_triangle(&summary.entries),
             _ => self.read_products(&summary.entries),
         };
-        self.condition = self.cholesky.factorize();
+        self.condition = self.cholesky.factorize(0.1 * tolerated);
         self.factored = Factored::Products;
         sound && self.gradient.iter().all(|g| g.is_finite())
     }
@@ -208,7 +223,7 @@ impl<Z: Size> DenseModel<Z> {
             self.cholesky.upper[i * n + i] += self.damping_root(system, i).powi(2);
         }
         self.factored = Factored::System;
-        self.cholesky.factorize() <= CONDITION_FOR_STEPS
+        self.cholesky.factorize(CONDITION_FOR_STEPS) <= CONDITION_FOR_STEPS
     }
 
     /// Factorises R stacked on the damping, which does not square the condition number.
@@ -346,7 +361,7 @@ impl Curvature {
         } else {
             let mut cholesky = Cholesky::new(Dynamic(n));
             cholesky.upper.copy_from_slice(&self.matrix);
-            cholesky.factorize();
+            cholesky.factorize(f64::INFINITY);
             cholesky.root()
         };
         let mut pivoted = PivotedQr::default();

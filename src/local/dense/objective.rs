@@ -69,14 +69,17 @@ impl<'a, Z: Size> Dense<'a, Z> {
     /// The careful route: reflections, and then differences for derivatives that are not finite.
     #[inline(never)]
     fn linearize_carefully(&mut self, params: &[f64], local: &mut DenseModel<Z>) -> bool {
-        if self.summary.form != Form::Triangle && local.read(self.pass(params, Form::Triangle)) {
+        let tolerated = self.tolerated;
+        if self.summary.form != Form::Triangle
+            && local.read(self.pass(params, Form::Triangle), tolerated)
+        {
             return true;
         }
         if self.detail == Detail::Repaired {
             return false;
         }
         self.detail = Detail::Repaired;
-        let repaired = local.read(self.pass(params, Form::Triangle));
+        let repaired = local.read(self.pass(params, Form::Triangle), tolerated);
         if !repaired {
             self.detail = Detail::Jacobian;
         }
@@ -90,7 +93,7 @@ impl<'a, Z: Size> Dense<'a, Z> {
         params: &[f64],
         local: &mut DenseModel<Z>,
     ) -> Box<Curvature> {
-        if !local.has_root() && local.condition > CONDITION_FOR_ERRORS {
+        if !local.has_root() && !local.is_conditioned(CONDITION_FOR_ERRORS) {
             self.summary.reset(Form::Products);
             self.linearize_carefully(params, local);
         }
@@ -135,8 +138,8 @@ impl<Z: Size> Objective for Dense<'_, Z> {
         if !self.summarized {
             self.pass(params, self.form);
         }
-        let usable =
-            local.read(&self.summary) && (local.has_root() || local.condition <= self.tolerated);
+        let usable = local.read(&self.summary, self.tolerated)
+            && (local.has_root() || local.condition <= self.tolerated);
         if !(usable || self.linearize_carefully(params, local)) {
             return false;
         }
