@@ -1,5 +1,7 @@
 //! Robust losses, applied by reweighting rows.
 
+use std::fmt;
+
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
 
 use crate::error::Error;
@@ -45,6 +47,18 @@ impl Loss {
     /// Whether the pull of a residual falls again, so that the loss adds minima of its own.
     pub(crate) fn redescends(self) -> bool {
         !matches!(self, Self::Huber | Self::SoftL1)
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Huber => "Huber",
+            Self::SoftL1 => "Soft-L1",
+            Self::Cauchy => "Cauchy",
+            Self::Arctan => "Arctan",
+            Self::Tukey => "Tukey",
+        })
     }
 }
 

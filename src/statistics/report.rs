@@ -106,7 +106,7 @@ impl Fit {
         if let Some((loss, scale)) = self.loss() {
             writeln!(
                 f,
-                "{loss:?} loss with scale {}; S and R² include the outliers",
+                "{loss} loss with scale {}; S and R² include the outliers",
                 Rounded::to_digits(scale, 4)
             )?;
         }

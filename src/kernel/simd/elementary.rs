@@ -1,4 +1,4 @@
-//! Elementary functions on vectors, within 2 ulp of the standard library's.
+//! Elementary functions on vectors, within 2 ulp of the standard library's (`tanh` rarely 3).
 //!
 //! Each reduces its argument to a short interval and evaluates a Chebyshev fit there. Vectors with
 //! a rare argument (NaN, a negative base, a huge angle) go to the standard library, so special
