@@ -23,7 +23,14 @@ fn project([rx, ry, rz, tx, ty, tz, focal, k1, k2]: [Expr; 9], point: [Expr; 3])
     [gain * x, gain * y]
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() {
+    if let Err(error) = run() {
+        eprintln!("error: {error}");
+        std::process::exit(1);
+    }
+}
+
+fn run() -> Result<(), Box<dyn std::error::Error>> {
     let argument = std::env::args().nth(1).unwrap_or("30".into());
     let scene = match argument.parse() {
         Ok(cameras) => Scene::generate(cameras),

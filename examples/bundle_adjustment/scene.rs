@@ -39,6 +39,7 @@ impl Scene {
     pub fn read(path: &str) -> Result<Self, Box<dyn Error>> {
         let text = std::fs::read_to_string(path)?;
         let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+        let lines = lines.filter(|(_, line)| !line.starts_with('#'));
         let words = &mut lines.flat_map(|(n, line)| line.split_whitespace().map(move |w| (n, w)));
 
         let [cameras, points, observations] = take(words, "a count", |_: usize| true)?;

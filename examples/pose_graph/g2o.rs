@@ -10,6 +10,8 @@ use residua::sparse::{Manifold, Se2, Se3};
 #[derive(Default)]
 pub struct Poses<const N: usize, const D: usize> {
     pub starts: BTreeMap<u64, [f64; N]>,
+    /// The poses that `FIX` lines hold.
+    pub fixed: Vec<u64>,
     /// The ids of two poses, the second as measured from the first, and the upper triangle U, by
     /// rows, for which UᵀU is the measurement's information matrix.
     pub edges: Vec<([u64; 2], [f64; D])>,
@@ -22,7 +24,8 @@ pub enum File {
 
 impl File {
     pub fn read(path: &str) -> Result<Self, Box<dyn Error>> {
-        let text = std::fs::read_to_string(path)?;
+        let bytes = std::fs::read(path)?;
+        let text = String::from_utf8_lossy(&bytes);
         let (mut planar, mut spatial) = (Poses::default(), Poses::default());
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let words: Vec<&str> =
@@ -32,9 +35,9 @@ impl File {
                 Some((&"EDGE_SE2", rest)) => planar.edge(Se2, rest),
                 Some((&"VERTEX_SE3:QUAT", rest)) => spatial.vertex(rest),
                 Some((&"EDGE_SE3:QUAT", rest)) => spatial.edge(Se3, rest),
-                // The first pose is the one that is fixed.
-                Some((&"FIX", _)) | None => Ok(()),
-                Some((tag, _)) => Err(format!("`{tag}` is not a pose or an edge between poses")),
+                Some((&"FIX", ids)) => planar.fix(ids).and(spatial.fix(ids)),
+                None => Ok(()),
+                Some((tag, _)) => Err(format!("{tag:.40?} is not a pose or an edge between poses")),
             }
             .map_err(|error| format!("line {number}: {error}"))?;
         }
@@ -75,6 +78,13 @@ impl<const N: usize, const D: usize> Poses<N, D> {
         }
     }
 
+    fn fix(&mut self, words: &[&str]) -> Result<(), String> {
+        for word in words {
+            self.fixed.extend(parse::<1, 0>(&[word])?.0);
+        }
+        Ok(())
+    }
+
     fn edge<const T: usize>(
         &mut self,
         space: impl Manifold<N, T>,
@@ -87,9 +97,13 @@ impl<const N: usize, const D: usize> Poses<N, D> {
         let places = || (0..T).flat_map(|row| (row..T).map(move |column| (column, row)));
         let mut information = DMatrix::zeros(T, T);
         places().zip(&data[N..]).for_each(|(place, &value)| information[place] = value);
-        let root =
-            information.cholesky().ok_or("the information matrix is not positive definite")?;
-        places().zip(&mut data[N..]).for_each(|(place, value)| *value = root.l_dirty()[place]);
+        // An edge may say nothing of some coordinates, such as the turn. Their rows stay zero.
+        let silent: Vec<_> = (0..T).filter(|&k| information[(k, k)] == 0.0).collect();
+        silent.iter().for_each(|&k| information[(k, k)] = f64::MIN_POSITIVE);
+        let factor = information.cholesky();
+        let mut root = factor.ok_or("the information matrix is not positive definite")?.unpack();
+        silent.iter().for_each(|&k| root[(k, k)] = 0.0);
+        places().zip(&mut data[N..]).for_each(|(place, value)| *value = root[place]);
         self.edges.push((ends, data));
         Ok(())
     }
@@ -114,6 +128,9 @@ impl<const N: usize, const D: usize> Poses<N, D> {
                     _ => queue.push_back(reached),
                 }
             }
+        }
+        if let Some(id) = self.fixed.iter().find(|id| !self.starts.contains_key(id)) {
+            return Err(format!("pose {id} is fixed, but there is no such pose"));
         }
         match touching.keys().next() {
             Some(id) => Err(format!("pose {id} has no start, and no edges lead to one that has")),

@@ -3,7 +3,8 @@
 //! `cargo run --release --features sparse --example pose_graph [FILE]`
 //!
 //! FILE is in the g2o format, in two or three dimensions. Without one, or with a number of poses
-//! in its place, a walk through a town is generated.
+//! in its place, a walk through a town is generated. The poses in `FIX` lines are held, or else the
+//! first.
 
 mod g2o;
 mod town;
@@ -38,8 +39,9 @@ fn optimize<const N: usize, const T: usize, const D: usize>(
     let starts = file.starts.iter();
     let poses: BTreeMap<_, _> =
         starts.map(|(id, &at)| (id, graph.block_on(manifold, at))).collect();
-    if let Some(&first) = poses.values().next() {
-        graph.fix(first);
+    let first = file.starts.keys().next().filter(|_| file.fixed.is_empty());
+    for id in file.fixed.iter().chain(first) {
+        graph.fix(poses[id]);
     }
     let edges = file.edges.iter().map(|(ends, data)| (ends.map(|id| poses[&id]), *data));
     graph.residuals(edges, |[a, b], data| -> [Expr; T] {
@@ -51,7 +53,14 @@ fn optimize<const N: usize, const T: usize, const D: usize>(
     graph.stop_at_decrease(1e-6).solve()
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() {
+    if let Err(error) = run() {
+        eprintln!("error: {error}");
+        std::process::exit(1);
+    }
+}
+
+fn run() -> Result<(), Box<dyn std::error::Error>> {
     let argument = std::env::args().nth(1).unwrap_or("3000".into());
     let file = match argument.parse() {
         Ok(poses) => File::Planar(town::walk(poses)),

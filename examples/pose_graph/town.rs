@@ -10,7 +10,7 @@ use crate::g2o::{Poses, follow_planar};
 pub fn walk(poses: u64) -> Poses<3, 9> {
     const NOISE: [f64; 3] = [0.03, 0.03, 0.003];
     let mut random = fastrand::Rng::with_seed(1);
-    let half_width = (poses as f64).sqrt() / 2.0 + 1.0;
+    let half_width = (poses as f64).sqrt().max(1.0) / 2.0 + 1.0;
     let mut last_visits = HashMap::new();
     let mut file = Poses::default();
     let mut pose = [0.0; 3];

@@ -19,8 +19,8 @@ pub enum Termination {
     Singular,
     /// S fell by less than the share set with `stop_at_decrease`.
     SmallDecrease,
-    /// Ten steps on a graph left the first nine digits of S as they were. Parameters that the data
-    /// barely determine, such as the depths of distant points, may still drift.
+    /// Ten steps on a graph left the first nine digits of S as they were, and its gradient
+    /// promises no more. What the data barely determine, such as distant depths, may still drift.
     Settled,
     /// Not converged: no step lowers S, although the point is no minimum.
     Stalled,

@@ -24,7 +24,7 @@ impl<'a> Bounds<'a> {
         self.lower.is_empty()
     }
 
-    pub(super) fn clamp(&self, j: usize, value: f64) -> f64 {
+    pub(crate) fn clamp(&self, j: usize, value: f64) -> f64 {
         if self.is_open() { value } else { value.clamp(self.lower[j], self.upper[j]) }
     }
 

@@ -52,8 +52,8 @@ impl<O: Objective> Solver<'_, O> {
     #[inline(never)]
     pub(super) fn examine(&mut self, doubt: Doubt, start: &[f64]) -> Option<Termination> {
         if !O::CHEAP_SOLVES {
-            let singular = doubt.is_stationary.then_some(Termination::Singular);
-            return singular.or((!doubt.has_progressed).then_some(Termination::Stalled));
+            let level = doubt.is_stationary.then_some(Termination::RoundingLevel);
+            return level.or((!doubt.has_progressed).then_some(Termination::Stalled));
         }
         let (cost, noise) = (self.current.cost, rounding_error(&self.current));
         let anchor = Anchor {

@@ -18,6 +18,8 @@ const CAUTION: f64 = 0.05;
 const SLIGHT_DAMPING: f64 = 1e-10;
 const FELT_DAMPING: f64 = 1e-7;
 const LEAST_DAMPING: f64 = 1e-12;
+/// This much is lost in rounding when it is added to the diagonal.
+const UNFELT_DAMPING: f64 = 1e-17;
 
 /// A proposed step, before bounds are applied.
 #[derive(Clone, Copy)]
@@ -294,7 +296,11 @@ impl<O: Objective> Region<O> {
                 false if self.damping <= SLIGHT_DAMPING => FELT_DAMPING / self.damping,
                 false => 2f64.powi(self.rejections as i32),
             };
-            self.damping = (self.damping * factor).max(LEAST_DAMPING);
+            // Even the least damping holds back the bending of a long chain.
+            let is_held_back = gain_ratio > 0.75
+                && self.damping * proposal.length.powi(2) > 0.25 * proposal.reduction;
+            let floor = if is_held_back { UNFELT_DAMPING } else { LEAST_DAMPING.min(self.damping) };
+            self.damping = (self.damping * factor).max(floor);
         }
         if accepted && (gain_ratio > 0.75 || (gain_ratio > 0.25 && proposal.is_full)) {
             self.radius = 2.0 * proposal.length;

@@ -80,6 +80,12 @@ impl<B: Selection> Selection for &[B] {
     }
 }
 
+impl<B: Selection> Selection for &Vec<B> {
+    fn each(&self, visit: &mut impl FnMut(Key)) {
+        self.as_slice().each(visit);
+    }
+}
+
 impl<B: Selection, const K: usize> Selection for [B; K] {
     fn each(&self, visit: &mut impl FnMut(Key)) {
         self.as_slice().each(visit);

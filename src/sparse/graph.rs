@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::block::Key;
 use super::manifold::Retraction;
-use super::{Block, Blocks, Kind, LinearSolver, Manifold, limits};
+use super::{Block, Blocks, LinearSolver, Manifold, ResidualKind, limits};
 use crate::error::Error;
 use crate::kernel::{self, Expr};
 use crate::setup::{Checked, ends};
@@ -32,7 +32,7 @@ pub struct Graph {
     pub(super) start: Vec<f64>,
     pub(super) blocks: Vec<Declared>,
     pub(super) retractions: Vec<Arc<Retraction>>,
-    pub(super) kinds: Vec<Kind>,
+    pub(super) kinds: Vec<ResidualKind>,
     /// By parameter.
     pub(super) bounds: BTreeMap<usize, [f64; 2]>,
     pub(super) names: Names,
@@ -98,7 +98,12 @@ impl Graph {
         M: Manifold<N, T>,
     {
         const { assert!(0 < T && T <= N, "a manifold needs between 1 and N dimensions") };
-        let start = manifold.project(start);
+        let (given, start) = (start, manifold.project(start));
+        let is_finite = |values: [f64; N]| values.iter().all(|value| value.is_finite());
+        if is_finite(given) && !is_finite(start) {
+            let reason = format!("the block's start, {given:?}, cannot be put on its manifold");
+            self.keep::<()>(Err(invalid_entry(self.blocks.len(), 0, reason)));
+        }
         let is_same = |known: &Arc<Retraction>| known.manifold.downcast_ref() == Some(&manifold);
         let number = self.retractions.iter().rposition(is_same).or_else(|| {
             self.keep(limits::MANIFOLDS.check(self.retractions.len() + 1))?;
@@ -156,7 +161,7 @@ impl Graph {
         &mut self,
         instances: impl IntoIterator<Item = (B, [f64; D])>,
         residuals: impl FnOnce(B::Values, [Expr; D]) -> [Expr; R],
-    ) -> &mut Kind {
+    ) -> &mut ResidualKind {
         let (mut graph, mut widths, mut inputs) = (kernel::Graph::new(), Vec::new(), 0);
         let outputs = graph.record(|| {
             let values = B::values(&mut |size, entry| {
@@ -175,7 +180,7 @@ impl Graph {
             own.each(&mut |key| blocks.push(self.find(key).unwrap_or(0) as u32));
             data.extend(numbers);
         }
-        self.add(Kind::new(graph, outputs, widths, D).with_instances(blocks, data))
+        self.add(ResidualKind::new(graph, outputs, widths, D).with_instances(blocks, data))
     }
 
     /// Chooses the step. The default is Levenberg-Marquardt.
@@ -210,13 +215,13 @@ impl Graph {
 
     /// Stops early, once a step lowers S by less than this share of it. Ceres stops at `1e-6`. By
     /// default the descent goes on until the parameters have about nine digits, or S keeps its
-    /// first nine for ten steps.
+    /// first nine for ten steps. After an early stop, `Ok` does not promise a minimum.
     pub fn stop_at_decrease(&mut self, share: f64) -> &mut Self {
         self.settings.least_decrease = share;
         self
     }
 
-    pub(super) fn add(&mut self, kind: Kind) -> &mut Kind {
+    pub(super) fn add(&mut self, kind: ResidualKind) -> &mut ResidualKind {
         let index = self.kinds.len();
         self.kinds.push(kind);
         &mut self.kinds[index]
@@ -277,7 +282,7 @@ impl Graph {
     }
 
     /// Adds instances to the last kind if that is the same, so that it is compiled once.
-    pub(super) fn add_or_extend(&mut self, kind: Kind, blocks: Vec<u32>, data: Vec<f64>) {
+    pub(super) fn add_or_extend(&mut self, kind: ResidualKind, blocks: Vec<u32>, data: Vec<f64>) {
         match self.kinds.last_mut() {
             Some(last) if last.is_like(&kind) => {
                 last.blocks.extend(blocks);

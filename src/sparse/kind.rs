@@ -12,7 +12,7 @@ use crate::local::sparse::Term;
 use crate::local::{Loss, Robust};
 
 /// The residuals that one call of [`Graph::residuals`](super::Graph::residuals) added.
-pub struct Kind {
+pub struct ResidualKind {
     /// Its inputs are the values of the blocks, and then the data.
     pub(super) graph: kernel::Graph,
     pub(super) outputs: Vec<NodeId>,
@@ -39,17 +39,17 @@ enum Role {
     Repeated(usize),
 }
 
-impl std::fmt::Debug for Kind {
+impl std::fmt::Debug for ResidualKind {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (name, instances) = (&self.name, self.instances().len());
-        f.debug_struct("Kind")
+        f.debug_struct("ResidualKind")
             .field("name", name)
             .field("instances", &instances)
             .finish_non_exhaustive()
     }
 }
 
-impl Kind {
+impl ResidualKind {
     pub(super) fn new(
         graph: kernel::Graph,
         outputs: Vec<NodeId>,

@@ -9,7 +9,8 @@ use crate::kernel::{self, Block, Expr, Node, NodeId, Program, Uniforms};
 
 /// A space whose points are `N` numbers and that has `T` dimensions.
 ///
-/// Steps, standard errors and covariances are in the `T` coordinates of [`plus`](Self::plus).
+/// Steps and [`Solution::covariance`](super::Solution::covariance) are in the `T` coordinates of
+/// [`plus`](Self::plus). Standard errors are those of the `N` numbers.
 /// Blocks on equal manifolds share one compiled program.
 ///
 /// ```

@@ -5,10 +5,12 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 
+use super::settling::{NEGLIGIBLE, Slopes};
 use super::variables::Variables;
 use crate::local::dense::dot;
 use crate::local::sparse::NormalEquations;
 use crate::local::{Dynamic, LocalModel, Objective, Solution, System};
+use crate::solver::Bounds;
 
 pub(super) struct Local {
     /// The values of all blocks.
@@ -33,6 +35,28 @@ impl LocalModel for Local {
     }
 }
 
+/// The point that was linearised last, as every accepted one is.
+#[derive(Default)]
+pub(super) struct Latest {
+    pub params: Vec<f64>,
+    tally: Vec<f64>,
+    gradient: Vec<f64>,
+    norms: Vec<f64>,
+    initial_norms: Vec<f64>,
+}
+
+impl Latest {
+    /// `lower` and `upper` are empty if there are no bounds.
+    pub(super) fn slopes(&self, cost: f64, lower: &[f64], upper: &[f64]) -> Slopes {
+        let is_free = |&j: &usize| {
+            let downhill = if self.gradient[j] > 0.0 { lower } else { upper };
+            downhill.get(j) != Some(&self.tally[j])
+        };
+        let column = |j: usize| (j, [self.gradient[j], self.norms[j], self.initial_norms[j]]);
+        Slopes::new(cost, (0..self.norms.len()).filter(is_free).map(column))
+    }
+}
+
 pub(super) struct SparseObjective<'a> {
     variables: &'a Variables,
     start: &'a [f64],
@@ -42,9 +66,7 @@ pub(super) struct SparseObjective<'a> {
     formed: Cell<u64>,
     evaluations: u64,
     pub initial_rss: f64,
-    initial_norms: Vec<f64>,
-    /// Receives the values at each point that is linearised, as every accepted one is.
-    latest: Option<&'a RefCell<Vec<f64>>>,
+    latest: &'a RefCell<Latest>,
 }
 
 impl<'a> SparseObjective<'a> {
@@ -52,19 +74,10 @@ impl<'a> SparseObjective<'a> {
         variables: &'a Variables,
         start: &'a [f64],
         equations: NormalEquations,
-        latest: Option<&'a RefCell<Vec<f64>>>,
+        latest: &'a RefCell<Latest>,
     ) -> Self {
         let (equations, formed) = (RefCell::new(equations), Cell::new(0));
-        Self {
-            variables,
-            start,
-            equations,
-            formed,
-            evaluations: 0,
-            initial_rss: f64::NAN,
-            initial_norms: Vec::new(),
-            latest,
-        }
+        Self { variables, start, equations, formed, evaluations: 0, initial_rss: f64::NAN, latest }
     }
 
     pub(super) fn equations_at(&self, local: &Local) -> RefMut<'_, NormalEquations> {
@@ -76,14 +89,70 @@ impl<'a> SparseObjective<'a> {
     }
 
     /// A parameter that has lost all effect, after going much further than the residuals at the
-    /// start called for. No gradient is left to show that this is not a minimum.
+    /// start or its own size called for. No gradient is left to show that this is no minimum.
     pub(super) fn runaway(&self, end: &Local) -> Option<usize> {
         const FAR: f64 = 30.0;
+        const GROWN: f64 = 1e9;
+        let initial_norms = &self.latest.borrow().initial_norms;
         self.variables.plain().find_map(|(parameter, variable)| {
             let way = (end.params[parameter] - self.start[parameter]).abs();
-            let is_far = way * self.initial_norms[variable] > FAR * self.initial_rss.sqrt();
+            let is_far = way * initial_norms[variable] > FAR * self.initial_rss.sqrt()
+                || (self.start[parameter] != 0.0 && way > GROWN * self.start[parameter].abs());
             (end.norms[variable] == 0.0 && end.rss > 0.0 && is_far).then_some(parameter)
         })
+    }
+
+    /// Whether S has all but vanished, and the last digits of the variables explain what is left.
+    pub(super) fn is_root(&self, end: &Local) -> bool {
+        let sizes = end.norms.iter().zip(&end.tally).map(|(norm, value)| (norm * value).powi(2));
+        end.rss <= 1e-24 * self.initial_rss
+            && end.rss.sqrt() <= 100.0 * f64::EPSILON * sizes.sum::<f64>().sqrt()
+    }
+
+    /// The variables whose column is zero, as that of a in a² or ab is at the origin.
+    pub(super) fn idle(end: &Local) -> Vec<usize> {
+        (0..end.norms.len()).filter(|&j| end.norms[j] == 0.0).collect()
+    }
+
+    /// The variables that never left their start, where symmetry may have held them on a ridge.
+    pub(super) fn poised(end: &Local, cost: f64, start: &[f64]) -> Vec<usize> {
+        let least = 1e-12 * cost.sqrt();
+        let is_poised = |&j: &usize| {
+            (end.tally[j] - start[j]).abs() * end.norms[j] <= least
+                && end.gradient[j].abs() <= least * end.norms[j]
+        };
+        (0..end.norms.len()).filter(is_poised).collect()
+    }
+
+    /// First derivatives cannot tell a minimum from a saddle. This moves all `suspects` at once,
+    /// and gives a lower point if it finds one.
+    pub(super) fn way_down(
+        &mut self,
+        end: &Local,
+        cost: f64,
+        suspects: &[usize],
+        bounds: Bounds,
+    ) -> Option<Vec<f64>> {
+        const DIRECTIONS: usize = 8;
+        if suspects.is_empty() || cost == 0.0 {
+            return None;
+        }
+        let (mut trial, mut tally) = (self.new_local(), end.tally.clone());
+        let mut random = fastrand::Rng::with_seed(0);
+        for size in [1e-6, 1e-3, 1e-1] {
+            for direction in 0..DIRECTIONS {
+                for &j in suspects {
+                    let is_up = if direction < 2 { direction == 0 } else { random.bool() };
+                    let unit = if end.tally[j] == 0.0 { 1.0 } else { end.tally[j].abs() };
+                    let way = size * unit * (0.5 + random.f64());
+                    tally[j] = bounds.clamp(j, end.tally[j] + if is_up { way } else { -way });
+                }
+                if self.evaluate(&tally, end, &mut trial) < (1.0 - NEGLIGIBLE) * cost {
+                    return Some(tally);
+                }
+            }
+        }
+        None
     }
 
     pub(super) fn into_equations(self) -> NormalEquations {
@@ -136,12 +205,14 @@ impl Objective for SparseObjective<'_> {
     }
 
     fn linearize(&mut self, _: &[f64], local: &mut Local) -> bool {
-        if let Some(latest) = self.latest {
-            latest.borrow_mut().clone_from(&local.params);
-        }
         self.equations_at(local).read(&mut local.gradient, &mut local.norms);
+        let mut latest = self.latest.borrow_mut();
+        latest.params.clone_from(&local.params);
+        latest.tally.clone_from(&local.tally);
+        latest.gradient.clone_from(&local.gradient);
+        latest.norms.clone_from(&local.norms);
         if local.stamp == 1 {
-            self.initial_norms.clone_from(&local.norms);
+            latest.initial_norms.clone_from(&local.norms);
         }
         local.norms.iter().all(|norm| norm.is_finite())
     }

@@ -9,7 +9,7 @@
 
 use std::ops::Deref;
 
-use super::kind::Kind;
+use super::kind::ResidualKind;
 use super::{Graph, Solution};
 use crate::error::{BestPoint, Error, Input, Termination};
 use crate::kernel::{self, Block, Expr, Node, NodeId, Program, Uniforms};
@@ -96,7 +96,7 @@ impl Orthogonal<'_> {
             Error::check_values(Input::XSigma(predictor), sigma, |s| s.is_finite() & (s >= 0.0))?;
         }
         let roots = checked.row_factors()?;
-        let (mut params, mut loss, search) = match self.setup.solve() {
+        let (start, loss, search) = match self.setup.solve() {
             Ok(fit) if self.x_sigma.is_empty() => return Ok(OrthogonalFit { fit, x: Vec::new() }),
             Ok(fit) => (fit.params().to_vec(), fit.variance.loss(), Some(fit.search())),
             // With x free to move there may be a minimum all the same.
@@ -104,7 +104,47 @@ impl Orthogonal<'_> {
             Err(error) => return Err(error),
         };
 
-        let mut shifts = vec![0.0; rows * self.x_sigma.len()];
+        let mut result = self.descend(&checked, &roots, start.clone(), loss)?;
+        if loss.is_none() && disagreement(&result, &start) <= AGREEMENT[1] {
+            // Symmetric data can make the ordinary fit a saddle or a maximum of this problem.
+            let aside = |(j, (value, error)): (usize, (&f64, &Option<f64>))| {
+                let [low, high] = checked.limits(j);
+                (value + 0.1 * error.unwrap_or(0.0)).clamp(low, high)
+            };
+            let aside = start.iter().zip(result.std_errors()).enumerate().map(aside).collect();
+            let other = self.descend(&checked, &roots, aside, loss);
+            let rss = other.as_ref().map_or_else(|e| e.best().map(|b| b.rss), |f| Some(f.rss()));
+            if rss.is_some_and(|rss| rss < (1.0 - 1e-6) * result.rss()) {
+                result = finite(other?, &result)?;
+            }
+        }
+        result.fit.search = search.unwrap_or(result.fit.search);
+        Ok(result)
+    }
+
+    /// No shifts, but for a slight one where the model has no slope or an infinite one. A point
+    /// over a vertex could not otherwise leave it for a flank.
+    fn first_shifts(&self, params: &[f64]) -> Result<Vec<f64>, Error> {
+        let (data, predictors) = (&self.setup.kind, self.x_sigma.len());
+        let x: Vec<Vec<f64>> = data.x.iter().map(|x| x.to_vec()).collect();
+        let mut shifts = vec![0.0; data.y.len() * predictors];
+        each_slope(data.graph(), &x, params, |k, row, slope| {
+            if !slope.is_normal() && self.x_sigma[k][row] > 0.0 {
+                shifts[row * predictors + k] = 1e-2;
+            }
+        })?;
+        Ok(shifts)
+    }
+
+    /// Lets the two views take turns until they agree.
+    fn descend(
+        &self,
+        checked: &Checked,
+        roots: &[f64],
+        mut params: Vec<f64>,
+        mut loss: Option<Robust>,
+    ) -> Result<OrthogonalFit, Error> {
+        let mut shifts = self.first_shifts(&params)?;
         let mut best = BestPoint {
             names: checked.names.all(params.len()),
             params: Vec::new(),
@@ -116,7 +156,7 @@ impl Orthogonal<'_> {
         let (mut steps, mut last_gap) = (STEPS_IN_A_ROUND, f64::INFINITY);
         for _ in 0..ROUNDS {
             let budget = checked.settings.max_iterations.saturating_sub(best.iterations);
-            let mut graph = self.graph(&checked, &roots, &params, &shifts, loss)?;
+            let mut graph = self.graph(checked, roots, &params, &shifts, loss)?;
             let last_rss = best.rss;
             let (all, termination) =
                 best.absorb(graph.max_iterations(budget.min(steps)).solve())?;
@@ -132,7 +172,7 @@ impl Orthogonal<'_> {
                 best.termination = termination;
                 break;
             }
-            let mut result = match self.confirm(&roots, &params, &shifts) {
+            let mut result = match self.confirm(roots, &params, &shifts) {
                 Err(_) if is_paused => continue,
                 result => result?,
             };
@@ -151,7 +191,6 @@ impl Orthogonal<'_> {
                 };
                 (effort.iterations, effort.evaluations) =
                     (best.iterations, effort.evaluations + best.evaluations);
-                result.fit.search = search.unwrap_or(result.fit.search);
                 return Ok(result);
             }
             (params, loss, last_gap) = (result.params().to_vec(), result.variance.loss(), gap);
@@ -194,7 +233,7 @@ impl Orthogonal<'_> {
 
         let stiffness = stiffness(&mut recorded, outputs[0], &outputs[1..])?;
         let widths = common.map(|_| count).into_iter().chain([predictors]).collect();
-        let mut kind = Kind::new(recorded, outputs, widths, 2 * predictors + 2);
+        let mut kind = ResidualKind::new(recorded, outputs, widths, 2 * predictors + 2);
         (kind.loss, kind.stiffness) = (loss, stiffness);
         let (mut blocks, mut numbers) = (Vec::new(), Vec::new());
         for (row, own) in shifts.chunks(predictors).enumerate() {
@@ -255,6 +294,25 @@ fn stiffness(
         select(curvature.less_than(f64::INFINITY), curvature.max(0.0).sqrt(), 0.0)
     };
     graph.record(|| bends.into_iter().map(root).collect())
+}
+
+/// Refuses a fit that has run from a `saddle` to where its parameters no longer matter, as a line
+/// does that turns vertical.
+fn finite(fit: OrthogonalFit, saddle: &Fit) -> Result<OrthogonalFit, Error> {
+    let has_run_off = |j: usize| {
+        let way = (fit.params()[j] - saddle.params()[j]).abs();
+        saddle.std_errors()[j].is_some_and(|error| way > 1e3 * error)
+            && fit.std_errors()[j].is_none_or(|error| error > way)
+    };
+    let Some(parameter) = (0..fit.params().len()).find(|&j| has_run_off(j)) else { return Ok(fit) };
+    Err(Error::NotConverged(Box::new(BestPoint {
+        names: fit.fit.names.all(fit.params().len()),
+        params: fit.params().to_vec(),
+        rss: fit.rss(),
+        iterations: fit.iterations(),
+        evaluations: fit.evaluations(),
+        termination: Termination::Plateau { parameter },
+    })))
 }
 
 /// The largest distance of `params` from a fit's, past their ninth digits, in standard errors.

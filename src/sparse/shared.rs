@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::Graph;
-use super::kind::Kind;
+use super::kind::ResidualKind;
 use crate::error::Error;
 use crate::kernel::{self, Expr, NodeId};
 use crate::local::{Robust, Weights};
@@ -13,6 +13,9 @@ use crate::statistics::{Fit, Names, Observations, Parameter};
 
 /// The most data sets that propose a start for the shared parameters, and that judge the proposals.
 const JURY: usize = 8;
+
+/// How often the scales of losses are estimated anew, at most.
+const RESCALINGS: usize = 20;
 
 /// A fit of several data sets. It dereferences to its [`Fit`].
 #[derive(Clone, Debug)]
@@ -84,23 +87,38 @@ pub fn solve_shared<'a>(
         return Err(Error::TooFewRows { rows: observations.rows, parameters });
     }
 
-    let start = shared_start(&sets, &limits);
-    let mut graph = Graph::with_options(&first.checked);
-    let common = graph.declare_within(&start, limits);
-    let mut names: Vec<String> =
-        first.shared.iter().map(|&j| first.checked.names.get(j).into()).collect();
-    for (index, set) in sets.iter().enumerate() {
-        set.add_to(&mut graph, common, &start).map_err(in_set(index))?;
-        names.extend(set.own.iter().map(|&j| format!("{}[{index}]", set.checked.names.get(j))));
+    let mut start = shared_start(&sets, &limits);
+    let mut fit = solve_from(&sets, &limits, &start)?;
+    // A loss's scale is estimated at the shared values, so it must follow them.
+    for _ in 0..if sets.iter().any(|set| set.checked.is_robust) { RESCALINGS } else { 0 } {
+        let reached = &fit.params()[..start.len()];
+        if reached.iter().zip(&start).all(|(new, old)| (new - old).abs() <= 1e-7 * old.abs()) {
+            break;
+        }
+        start = reached.to_vec();
+        fit = solve_from(&sets, &limits, &start)?;
     }
-    graph.names = Names::new(names, graph.start.len())?;
-
-    let mut fit = graph.solve().map_err(|error| located(error, &sets, &graph))?.fit;
     fit.observations = observations;
     let (common, mut rest) = fit.params().split_at(shared.len());
     let of_set =
         |set: &Set| set.arrange(common, rest.split_off(..set.own.len()).unwrap_or_default());
     Ok(SharedFit { sets: sets.iter().map(of_set).collect(), fit })
+}
+
+/// One descent, from these values of the shared parameters.
+fn solve_from(sets: &[Set], limits: &[[f64; 2]], start: &[f64]) -> Result<Fit, Error> {
+    let first = &sets[0];
+    let mut graph = Graph::with_options(&first.checked);
+    let common = graph.declare_within(start, limits.to_vec());
+    let mut names: Vec<String> =
+        first.shared.iter().map(|&j| first.checked.names.get(j).into()).collect();
+    for (index, set) in sets.iter().enumerate() {
+        set.add_to(&mut graph, common, start).map_err(in_set(index))?;
+        names.extend(set.own.iter().map(|&j| format!("{}[{index}]", set.checked.names.get(j))));
+    }
+    graph.names = Names::new(names, graph.start.len())?;
+
+    Ok(graph.solve().map_err(|error| located(error, sets, &graph))?.fit)
 }
 
 fn in_set(set: usize) -> impl Fn(Error) -> Error {
@@ -193,7 +211,7 @@ impl<'s, 'a> Set<'s, 'a> {
     }
 
     /// Its inputs are the shared parameters, the set's own, x, y and the row's factor.
-    fn kind(&self, loss: Option<Robust>) -> Result<Kind, Error> {
+    fn kind(&self, loss: Option<Robust>) -> Result<ResidualKind, Error> {
         let (count, predictors) = (self.checked.plan.values.len(), self.setup.kind.x.len());
         let mut recorded = kernel::Graph::new();
         let leaves = recorded.record(|| (0..count + predictors).map(Expr::input).collect())?;
@@ -206,7 +224,7 @@ impl<'s, 'a> Set<'s, 'a> {
             vec![(Expr::at(value) - y) * root]
         })?;
         let widths = [shared.len(), own.len()].into_iter().filter(|&width| width > 0).collect();
-        let mut kind = Kind::new(recorded, outputs, widths, predictors + 2);
+        let mut kind = ResidualKind::new(recorded, outputs, widths, predictors + 2);
         kind.loss = loss;
         Ok(kind)
     }

@@ -70,23 +70,36 @@ impl Solution {
         let places = &self.uncertainty.variables.places;
         (0..places.len()).filter(|&block| !places[block].used).collect()
     }
+
+    /// The [indices](Block::index) of the blocks with an entry that the residuals drive on to where
+    /// it has no effect, as diverging rays do a point's depth. S and the other blocks have
+    /// converged. Such an entry has no standard error.
+    pub fn blocks_adrift(&self) -> Vec<usize> {
+        let variables = &self.uncertainty.variables;
+        let is_adrift = |&block: &usize| {
+            variables.of_block(block).flatten().any(|v| self.uncertainty.is_adrift(v))
+        };
+        (0..variables.places.len()).filter(is_adrift).collect()
+    }
+}
+
+/// A line with the first few of some blocks, if there are any.
+fn list(f: &mut fmt::Formatter<'_>, title: &str, blocks: &[usize]) -> fmt::Result {
+    let listed: Vec<String> = blocks.iter().take(10).map(usize::to_string).collect();
+    match blocks.len() - listed.len() {
+        _ if blocks.is_empty() => Ok(()),
+        0 => writeln!(f, "{title}: {}", listed.join(", ")),
+        more => writeln!(f, "{title}: {} and {more} more", listed.join(", ")),
+    }
 }
 
 impl fmt::Display for Solution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const LISTED: usize = 10;
         let variables = &self.uncertainty.variables;
         let (blocks, free) = (variables.places.len(), variables.count());
         writeln!(f, "Blocks: {blocks}, free parameters: {free}, residuals: {}", self.rows())?;
-        let unused = self.unused_blocks();
-        if !unused.is_empty() {
-            let listed: Vec<String> = unused.iter().take(LISTED).map(usize::to_string).collect();
-            write!(f, "Blocks that no residual uses, left at their starts: {}", listed.join(", "))?;
-            match unused.len() - listed.len() {
-                0 => writeln!(f)?,
-                more => writeln!(f, " and {more} more")?,
-            }
-        }
+        list(f, "Blocks that no residual uses, left at their starts", &self.unused_blocks())?;
+        list(f, "Blocks adrift, where the residuals barely feel them", &self.blocks_adrift())?;
         writeln!(f, "S went from {:.6e} to {:.6e}", self.initial_rss, self.rss())?;
         let (iterations, evaluations) = (self.iterations(), self.evaluations());
         writeln!(

@@ -16,7 +16,8 @@ use crate::solver::{Iteration, Observer, Settings};
 use crate::statistics::{Effort, Fit, Observations, Status, Variance};
 
 impl Graph {
-    /// Minimises the sum of squares of all residuals. `Ok` means that a local minimum was reached.
+    /// Minimises the sum of squares of all residuals. `Ok` means that a local minimum was reached,
+    /// apart from any blocks that are [adrift](Solution::blocks_adrift).
     ///
     /// # Errors
     ///
@@ -39,7 +40,7 @@ impl Graph {
         let settings = Settings { deadline: deadline.or(self.settings.deadline), ..self.settings };
         self.check()?;
         let variables = Variables::new(self);
-        let Descent { params, rss, initial_rss, effort, held, equations } =
+        let Descent { params, rss, initial_rss, effort, held, adrift, equations } =
             self.descend(&variables, settings, observer)?;
         let Effort { termination, iterations, evaluations } = effort;
         if !termination.is_converged() {
@@ -51,7 +52,7 @@ impl Graph {
         let variance = self.variance(&equations, &params);
         let (statuses, linear_solver) = (self.statuses(&params), equations.solver());
         let curvature = equations.into_curvature(held);
-        let uncertainty = Arc::new(Uncertainty::new(variables, params.clone(), curvature));
+        let uncertainty = Arc::new(Uncertainty::new(variables, params.clone(), curvature, adrift));
         let observations =
             Observations { rows: self.rows(), is_weighted: false, log_weights: 0.0, total: None };
         let mut fit =
@@ -84,6 +85,10 @@ impl Graph {
         }
         for (&parameter, &[low, high]) in &self.bounds {
             let start = self.start[parameter];
+            if low.partial_cmp(&high).is_none_or(|order| order.is_gt()) {
+                let reason = format!("every value is outside its bounds, {low:?} to {high:?}");
+                return Err(self.invalid(parameter, reason));
+            }
             if !(low..=high).contains(&start) {
                 let reason =
                     format!("its start, {start:?}, is outside its bounds, {low:?} to {high:?}");

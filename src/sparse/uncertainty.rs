@@ -15,6 +15,8 @@ pub(super) struct Uncertainty {
     pub variables: Variables,
     params: Vec<f64>,
     curvature: Arc<Curvature>,
+    /// The variables that have no estimate, since they were still moving. In order.
+    adrift: Vec<usize>,
     /// Factorised when first needed. Solving with it takes scratch memory, hence the lock.
     inverse: OnceLock<Result<Mutex<Inverse>, Error>>,
 }
@@ -26,8 +28,17 @@ impl fmt::Debug for Uncertainty {
 }
 
 impl Uncertainty {
-    pub(super) fn new(variables: Variables, params: Vec<f64>, curvature: Curvature) -> Self {
-        Self { variables, params, curvature: Arc::new(curvature), inverse: OnceLock::new() }
+    pub(super) fn new(
+        variables: Variables,
+        params: Vec<f64>,
+        curvature: Curvature,
+        adrift: Vec<usize>,
+    ) -> Self {
+        Self { variables, params, curvature: Arc::new(curvature), adrift, inverse: OnceLock::new() }
+    }
+
+    pub(super) fn is_adrift(&self, variable: usize) -> bool {
+        self.adrift.binary_search(&variable).is_ok()
     }
 
     fn inverse(&self) -> Result<MutexGuard<'_, Inverse>, Error> {
@@ -42,7 +53,7 @@ impl Uncertainty {
         let mut inverse = self.inverse()?;
         let variables: Vec<Option<usize>> = (blocks.iter())
             .flat_map(|&block| self.variables.of_block(block))
-            .map(|variable| variable.filter(|&variable| inverse.is_estimated(variable)))
+            .map(|variable| variable.filter(|&v| inverse.is_estimated(v) && !self.is_adrift(v)))
             .collect();
         let mut covariance = DMatrix::from_element(variables.len(), variables.len(), f64::NAN);
         let estimated = || variables.iter().enumerate().filter_map(|(i, &v)| Some((i, v?)));
@@ -69,7 +80,8 @@ impl Spread for Uncertainty {
             let first = self.variables.starts[free] as usize;
             let columns = blocks[free].chunks(slopes.len()).zip(slopes).filter(|(_, s)| **s != 0.0);
             let variance: f64 = columns.map(|(column, slope)| slope * dot(column, slopes)).sum();
-            let is_determined = inverse.determines((first..).zip(slopes.iter().copied()));
+            let is_determined = inverse.determines((first..).zip(slopes.iter().copied()))
+                && !(first..).zip(slopes).any(|(v, &slope)| slope != 0.0 && self.is_adrift(v));
             spreads[parameter] = is_determined.then(|| variance.max(0.0).sqrt());
         });
         Some(spreads)

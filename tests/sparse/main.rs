@@ -2,6 +2,7 @@
 
 #![cfg(feature = "sparse")]
 
+mod endings;
 mod manifolds;
 mod mistakes;
 mod orthogonal;

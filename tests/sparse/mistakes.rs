@@ -140,3 +140,10 @@ fn a_run_to_infinity_is_no_convergence() {
     let result = graph.solve();
     assert!(matches!(result, Err(Error::NotConverged(_))), "{result:?}");
 }
+
+#[test]
+fn a_quaternion_of_zeros_is_shown() {
+    let mut graph = Graph::new();
+    graph.block_on(residua::sparse::So3, [0.0; 4]);
+    assert!(graph.solve().unwrap_err().to_string().contains("[0.0, 0.0, 0.0, 0.0]"));
+}

@@ -238,19 +238,6 @@ fn a_large_graph_reaches_one_minimum_with_any_solver_and_threads() {
     }
 }
 
-/// Two rays that diverge meet nowhere, and their point recedes while the rest converges.
-#[test]
-fn a_point_at_infinity_does_not_keep_a_scene_from_converging() {
-    let mut graph = Graph::new();
-    let [near, far] = [graph.block([0.0, 4.0]), graph.block([0.0, 9.0])];
-    let rays = [(near, [-1.0, 0.2]), (near, [1.0, -0.2]), (far, [-1.0, -0.01]), (far, [1.0, 0.01])];
-    graph.residuals(rays, |[x, depth], [camera, slope]| [(x - camera) / depth - slope]);
-    graph.bound(far, 1, 1.0..);
-    let solution = graph.solve().unwrap();
-    assert_near(solution.get(near).unwrap()[1], 5.0, 1e-6);
-    assert_near(solution.rss(), 2e-4, 1e-11);
-}
-
 #[test]
 fn units_change_nothing() {
     let solve = |unit: f64| {

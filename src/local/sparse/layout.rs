@@ -5,7 +5,12 @@ use super::matrix::{Lanes, Link, Matrix, diagonal_lanes};
 use super::ordering::Ordering;
 use super::products::Products;
 use super::term::Term;
+use crate::error::Error;
+use crate::error::limits::Limit;
 use crate::kernel::simd::LANES;
+
+/// Records are found by 32-bit offsets.
+const ENTRIES: Limit = Limit { what: "entries in the normal equations", most: 4_000_000_000 };
 
 /// The records of one block, or one pair of blocks, of each instance in a batch.
 pub(super) struct Records {
@@ -29,7 +34,11 @@ pub(super) struct Batch {
 }
 
 /// `sizes` and the terms number the blocks as the user does.
-pub(super) fn lay_out(sizes: &[u32], terms: &[Term], ordering: &Ordering) -> (Matrix, Vec<Batch>) {
+pub(super) fn lay_out(
+    sizes: &[u32],
+    terms: &[Term],
+    ordering: &Ordering,
+) -> Result<(Matrix, Vec<Batch>), Error> {
     let mut rank = vec![0; sizes.len()];
     let mut starts = vec![0];
     for (position, &block) in ordering.blocks.iter().enumerate() {
@@ -93,8 +102,9 @@ pub(super) fn lay_out(sizes: &[u32], terms: &[Term], ordering: &Ordering) -> (Ma
             records.targets = all_targets.by_ref().take(batch.instances.len()).collect();
         }
     }
+    ENTRIES.check(used.saturating_mul(LANES))?;
     let values = Lanes::new(used + 1);
-    (Matrix { eliminated, starts, diagonals, columns, links, values }, batches)
+    Ok((Matrix { eliminated, starts, diagonals, columns, links, values }, batches))
 }
 
 /// A term's batches, still without their targets.

@@ -56,7 +56,7 @@ impl NormalEquations {
             LinearSolver::ConjugateGradients => None,
             _ => Some(ordering.below.as_ref().ok_or(cholesky::TOO_LARGE)?),
         };
-        let (matrix, batches) = layout::lay_out(sizes, &terms, &ordering);
+        let (matrix, batches) = layout::lay_out(sizes, &terms, &ordering)?;
         let starts: Vec<u32> =
             sizes.iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size))).collect();
         let span =
