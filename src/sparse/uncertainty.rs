@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 use super::variables::Variables;
 use crate::error::Error;
 use crate::local::dense::dot;
-use crate::local::sparse::{Curvature, Inverse};
+use crate::local::sparse::{Curvature, Inverse, Lists};
 use crate::statistics::Spread;
 
 pub(super) struct Uncertainty {
@@ -19,6 +19,8 @@ pub(super) struct Uncertainty {
     adrift: Vec<usize>,
     /// Factorised when first needed. Solving with it takes scratch memory, hence the lock.
     inverse: OnceLock<Result<Mutex<Inverse>, Error>>,
+    /// The inverse's diagonal blocks. One pass finds them all, so a loop over blocks is linear.
+    marginals: OnceLock<Lists<f64>>,
 }
 
 impl fmt::Debug for Uncertainty {
@@ -34,7 +36,14 @@ impl Uncertainty {
         curvature: Curvature,
         adrift: Vec<usize>,
     ) -> Self {
-        Self { variables, params, curvature: Arc::new(curvature), adrift, inverse: OnceLock::new() }
+        Self {
+            variables,
+            params,
+            curvature: Arc::new(curvature),
+            adrift,
+            inverse: OnceLock::new(),
+            marginals: OnceLock::new(),
+        }
     }
 
     pub(super) fn is_adrift(&self, variable: usize) -> bool {
@@ -57,6 +66,18 @@ impl Uncertainty {
             .collect();
         let mut covariance = DMatrix::from_element(variables.len(), variables.len(), f64::NAN);
         let estimated = || variables.iter().enumerate().filter_map(|(i, &v)| Some((i, v?)));
+        if let &[block] = blocks
+            && let Some(free) = self.variables.places[block].free
+        {
+            let own = &self.marginals.get_or_init(|| inverse.diagonal_blocks())[free as usize];
+            for (j, _) in estimated() {
+                for (i, _) in estimated().filter(|&(i, _)| i >= j) {
+                    let entry = own[j * variables.len() + i];
+                    (covariance[(i, j)], covariance[(j, i)]) = (entry, entry);
+                }
+            }
+            return Ok(covariance);
+        }
         for (j, column) in estimated() {
             let column = inverse.column(column);
             for (i, row) in estimated().filter(|&(i, _)| i >= j) {
@@ -74,7 +95,7 @@ impl Spread for Uncertainty {
 
     fn of_each(&self, count: usize) -> Option<Vec<Option<f64>>> {
         let inverse = self.inverse().ok()?;
-        let blocks = inverse.diagonal_blocks();
+        let blocks = self.marginals.get_or_init(|| inverse.diagonal_blocks());
         let mut spreads = vec![None; count];
         self.variables.each_slope(&self.params, |parameter, free, slopes| {
             let first = self.variables.starts[free] as usize;

@@ -239,6 +239,23 @@ fn a_large_graph_reaches_one_minimum_with_any_solver_and_threads() {
 }
 
 #[test]
+fn a_block_has_the_same_covariance_alone_as_among_others() {
+    for solver in crate::SOLVERS {
+        let (mut graph, hubs, leaves) = Web::<6, 3>::new(13, 4, 40).graph();
+        let solution = graph.linear_solver(solver).solve().unwrap();
+        let joint = solution.covariance((hubs[1], leaves[7])).unwrap();
+        let alone = [solution.covariance(hubs[1]), solution.covariance(leaves[7])];
+        for (own, first) in alone.map(Result::unwrap).iter().zip([0, 6]) {
+            assert_near(
+                (own - joint.view((first, first), own.shape())).norm(),
+                0.0,
+                1e-9 * own.norm(),
+            );
+        }
+    }
+}
+
+#[test]
 fn units_change_nothing() {
     let solve = |unit: f64| {
         let mut graph = Graph::new();

@@ -22,6 +22,7 @@ use super::dense::dot;
 pub(crate) use covariance::{Curvature, Inverse};
 use evaluate::Evaluator;
 pub(crate) use evaluate::{Fault, Pulls, Sums};
+pub(crate) use lists::Lists;
 use matrix::Matrix;
 pub use ordering::LinearSolver;
 use ordering::Ordering;
