@@ -84,7 +84,6 @@ impl Job<'_, '_> {
     }
 
     /// A generous estimate of a curve's noise, before any fit, from the differences of neighbours.
-
     fn noise_of_response(&self) -> Option<f64> {
         let (curve, y) = self.shape.curve.zip(self.shape.response)?;
         let sample = Sample::new(&curve.predictors(), y, self.weights, 512, 1);

@@ -1,8 +1,9 @@
-//! The vector functions against the standard library, on every instruction set of this processor.
+//! The vector loops against plain arithmetic, on every instruction set of this processor.
 
 use fearless_simd::{Level, dispatch};
 
 use super::execute::execute_with;
+use super::householder::fold_with;
 use crate::kernel::{Block, Expr, Graph, Program, Uniforms};
 
 const SPECIAL: [f64; 22] = [
@@ -111,4 +112,30 @@ fn vector_functions_are_within_2_ulp_of_std() {
     let with_power =
         |x: Expr, y: Expr| crate::select(x.pow(y).less_than(f64::NEG_INFINITY), 0.0, x.ln());
     assert_close("ln", with_power, |x, _| x.ln(), &rows);
+}
+
+#[test]
+fn a_triangle_has_the_products_of_the_rows_folded_into_it() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (level, width) in levels().into_iter().flat_map(|level| (1..42).map(move |n| (level, n))) {
+        let (mut triangle, mut products) = (vec![0.0; width * width], vec![0.0; width * width]);
+        let mut block = Block::new();
+        for rows in [5, 61, 128] {
+            block.reshape(rows, width);
+            for j in 0..width {
+                // Nearly parallel columns, and one of zeros, whose reflection is skipped.
+                let entry = |_| f64::from(j != 6) * (1.0 + 0.01 * random.f64());
+                block.load(j, &Vec::from_iter((0..rows).map(entry)));
+            }
+            for (k, product) in products.iter_mut().enumerate() {
+                let pairs = block.column(k / width).iter().zip(block.column(k % width));
+                *product += pairs.map(|(a, b)| a * b).sum::<f64>();
+            }
+            dispatch!(level, simd => fold_with(simd, &mut block, width, &mut triangle));
+        }
+        for (k, want) in products.iter().enumerate() {
+            let got: f64 = triangle.chunks(width).map(|row| row[k / width] * row[k % width]).sum();
+            assert!((got - want).abs() < 1e-11, "{got} for {want}: {width} wide, on {level:?}");
+        }
+    }
 }
