@@ -164,6 +164,19 @@ impl<'a, 'b> Job<'a, 'b> {
         Ok(())
     }
 
+    /// Whether S may have underflowed before the parameters had their digits, rather than at a root.
+    #[cold]
+    fn is_too_faint(&self, descent: &Descent) -> bool {
+        let start = self.start();
+        let effect = |(&j, norm): (&usize, &f64)| match descent.params[j].abs().max(start[j].abs())
+        {
+            0.0 => *norm,
+            size => size * norm,
+        };
+        let effects = self.plan.free.iter().zip(&descent.curvature.norms).map(effect);
+        (f64::MIN_POSITIVE..1e-135).contains(&effects.fold(0.0, f64::max))
+    }
+
     /// Whether the user has set a budget.
     pub(super) fn is_budgeted(&self) -> bool {
         self.options.max_iterations.is_some() || self.options.time_limit.is_some()
@@ -203,6 +216,9 @@ impl<'a, 'b> Job<'a, 'b> {
                 self.kind.diagnose_failure(&self.plan, &self.start())?;
             }
             return Err(self.not_converged(descent));
+        }
+        if descent.cost < 1e-290 && self.is_too_faint(&descent) {
+            return Err(Error::OutOfRange);
         }
         let mut fit = Fit::new(descent, &self.plan, self.names, self.observations, variance);
         fit.search = search;

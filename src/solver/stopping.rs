@@ -208,7 +208,7 @@ impl<'a> Progress<'a> {
         let is_poised = |&j: &usize| {
             let travel = (at.params[j] - self.start[j]).abs() + region.full_step[j].abs();
             travel * norms[j] <= 2.0 * noise
-                && !(is_linear || region.held[j] || is_rounding(at.cost, noise) || is_suspect(j))
+                && !(region.held[j] || is_rounding(at.cost, noise) || is_suspect(j))
         };
         let count = at.params.len();
         if at.cost < UNDERFLOW {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use residua::{Error, Fit, Method, Model, Problem, Status, Termination, solve_each};
+use residua::{Dual, Error, Fit, Method, Model, Problem, Status, Termination, solve_each};
 
 use crate::support::{METHODS, assert_digits, decay, decay_data, errors, grid};
 
@@ -156,6 +156,32 @@ fn a_saddle_or_a_maximum_is_left() {
     let y: Vec<f64> = x.iter().map(|x| (-2.0 * x).exp() + (-0.3 * x).exp()).collect();
     let model = Model::new(|x, [a, k, b, l]| a * (-k * x).exp() + b * (-l * x).exp());
     assert!(model.fit(&x, &y).start([1.0; 4]).local().solve().unwrap().rss() < 1e-25);
+}
+
+#[test]
+fn a_step_that_looks_linear_hides_no_saddle_or_plateau() {
+    let least = |residuals: fn(Dual<2>) -> [Dual<2>; 2], start: f64| {
+        let problem = Problem::new(|[a, b]| [a - 2.0, residuals(b)[0], residuals(b)[1]]);
+        problem.start([1.0, start]).solve().unwrap().rss()
+    };
+    let square = Problem::new(|[a, b]| [a - 2.0, b * b - 1.0]).start([1.0, 0.0]);
+    assert!(square.local().solve().unwrap().rss() < 1e-25);
+    let square = Problem::new(|[a, b]| [(-a * a).exp() - 0.5, b - 1.0]).start([60.0, 0.0]);
+    assert!(square.local().solve().unwrap().rss() < 1e-25);
+    assert!(least(|b| [b * b - 1.0, 0.0 * b], 0.0) < 1e-25);
+    assert!(least(|b| [(-b * b).exp() - 0.5, 0.0 * b], 60.0) < 1e-25);
+    assert_digits(&[least(|b| [b * b - 1.0, b], 0.0)], &[0.75], 12.0);
+}
+
+#[test]
+fn residuals_whose_squares_underflow_are_refused() {
+    for unit in [1e-100, 1e-130, 1e-140, 1e-144, 1e-150, 1e-170, 1e-250] {
+        let problem = Problem::new(|[a, b]| [unit * (a * a - 2.0), unit * (b.exp() - 3.0)]);
+        match problem.start([1.0, 0.0]).solve() {
+            Ok(fit) => assert_digits(fit.params(), &[2f64.sqrt(), 3f64.ln()], 9.0),
+            Err(error) => assert!(unit < 1e-130 && matches!(error, Error::OutOfRange), "{error}"),
+        }
+    }
 }
 
 #[test]
