@@ -131,7 +131,8 @@ impl Job<'_, '_> {
                 self.descend(&params, Some(robust)).ok_or_else(|| self.explain(&params))?;
             iterations += descent.iterations;
             descent.iterations = iterations;
-            if !descent.termination.is_converged() {
+            let is_final = given.is_some() && descent.cost <= 100.0 * ABSURD * scale * scale;
+            if is_final || !descent.termination.is_converged() {
                 return Ok((descent, robust));
             }
             let magnitude = descent.rounding_error(&self.plan) / f64::EPSILON;
@@ -225,13 +226,14 @@ impl Job<'_, '_> {
     }
 }
 
-/// Reorders the values, which are not negative.
+/// Reorders the values. They are not negative, so their bits are in the same order.
 fn median(values: &mut [f64]) -> f64 {
     let count = values.len();
     if count == 0 {
         return 0.0;
     }
-    let (below, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    let (below, &mut upper, _) =
+        values.select_nth_unstable_by_key(count / 2, |value| value.to_bits());
     let lower =
         if count.is_multiple_of(2) { below.iter().copied().fold(0.0, f64::max) } else { upper };
     0.5 * (lower + upper)

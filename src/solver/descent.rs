@@ -275,7 +275,13 @@ impl<O: Objective> Solver<'_, O> {
             passed,
             is_linear && self.objective.has_exact_jacobian(),
         );
-        if O::CHEAP_SOLVES && matches!(ending, Ending::Final(Termination::SmallStep)) {
+        let is_safe = match ending {
+            Ending::Final(Termination::SmallStep) => true,
+            // Beside large residuals, an ill-conditioned line may still lack digits here.
+            Ending::Final(Termination::SmallGradient) => is_linear,
+            _ => false,
+        };
+        if O::CHEAP_SOLVES && is_safe {
             for (j, value) in self.current.params.iter_mut().enumerate() {
                 *value = self.bounds.clamp(j, *value + last_step[j]);
             }

@@ -187,8 +187,10 @@ fn a_linear_problem_takes_one_iteration_with_any_method() {
                     "{} {method:?} {start}\n{fit}",
                     set.name
                 );
+                // A function's own rounding cannot be refined away.
+                let least = if matches!(set.name, "Filip" | "Wampler5") { 5.0 } else { 7.5 };
                 assert!(
-                    digits(fit.params(), set.certified) > 5.0,
+                    digits(fit.params(), set.certified) > least,
                     "{} {method:?} {start}\n{fit}",
                     set.name
                 );
