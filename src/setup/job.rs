@@ -164,6 +164,19 @@ impl<'a, 'b> Job<'a, 'b> {
         Ok(())
     }
 
+    /// Whether a curve's rounding error leaves it under four digits of the data, as at the edge of
+    /// its domain or where huge terms cancel. No test of convergence means anything there.
+    #[cold]
+    fn drowns_data(&self, noise: f64) -> bool {
+        let (Some(y), None) = (self.shape.response, self.shape.remote) else { return false };
+        let rows = (0..y.len()).filter(|&row| self.weights.counts(row));
+        let size = rows.map(|row| self.weights.of_row(row) * y[row] * y[row]).sum::<f64>().sqrt();
+        self.linear.contains(&false)
+            && !matches!(self.weights, Weights::Correlated(_))
+            && size > 0.0
+            && noise > 1e-4 * size
+    }
+
     /// Whether S may have underflowed before the parameters had their digits, rather than at a root.
     #[cold]
     fn is_too_faint(&self, descent: &Descent) -> bool {
@@ -201,10 +214,13 @@ impl<'a, 'b> Job<'a, 'b> {
         loss: Option<Robust>,
     ) -> Result<Fit, Error> {
         descent.evaluations = self.evaluations;
-        if self.observations.total.is_some()
-            && descent.cost.sqrt() <= 100.0 * descent.rounding_error(&self.plan)
-        {
-            self.clear_idle_terms(&mut descent)?;
+        let noise = descent.rounding_error(&self.plan);
+        if self.observations.total.is_some() && descent.cost.sqrt() <= 1e4 * noise {
+            if descent.termination.is_converged() && self.drowns_data(noise) {
+                descent.termination = Termination::Stalled;
+            } else if descent.cost.sqrt() <= 100.0 * noise {
+                self.clear_idle_terms(&mut descent)?;
+            }
         }
         let variance = match loss {
             Some(robust) => self.remove_loss(&mut descent, robust)?,

@@ -109,7 +109,8 @@ impl Job<'_, '_> {
         if matches!(huber.termination, Termination::Cancelled | Termination::TimeLimit) {
             return Ok((huber, robust));
         }
-        let (mut descent, robust) = self.settle(&huber.params, loss, scale)?;
+        let from = if huber.termination.is_converged() { &huber.params } else { start };
+        let (mut descent, robust) = self.settle(from, loss, scale)?;
         descent.iterations += huber.iterations;
         Ok((descent, robust))
     }

@@ -45,6 +45,7 @@ struct Anchor<O: Objective> {
     /// A rise in cost that may be rounding error all the same.
     unseen_noise: f64,
     norms: Vec<f64>,
+    gradient: Vec<f64>,
 }
 
 impl<O: Objective> Solver<'_, O> {
@@ -63,6 +64,7 @@ impl<O: Objective> Solver<'_, O> {
             is_exact: is_rounding(cost, noise),
             unseen_noise: if doubt.passed.is_none() { 1e-4 * cost } else { 0.0 },
             norms: self.current.local.column_norms().to_vec(),
+            gradient: self.current.local.gradient().to_vec(),
         };
         let (settings, iterations) = (self.settings, self.iterations);
         self.settings.least_decrease = 0.0;
@@ -118,11 +120,17 @@ impl<O: Objective> Solver<'_, O> {
             }
         }
         let was_regular = self.was_regular;
-        let has_run_off = |j: usize| {
-            was_regular && start[j] != 0.0 && anchor.params[j].abs() > RUN_OFF * start[j].abs()
-        };
+        let has_grown =
+            |j: usize| start[j] != 0.0 && anchor.params[j].abs() > RUN_OFF * start[j].abs();
+        let has_run_off = |j: usize| was_regular && has_grown(j);
         let mut suspects = doubt.suspects.clone();
         suspects.sort_by_key(|&j| !has_run_off(j));
+        let mut grown = suspects.iter().copied().filter(|&j| has_grown(j)).take(SUSPECTS);
+        if doubt.passed.is_none()
+            && let Some(parameter) = grown.find(|&j| self.is_rounded_away(anchor, j))
+        {
+            return Some(Termination::Plateau { parameter });
+        }
         // Where the fit is exact, or an amplitude is on a bound, a parameter may rightly be idle.
         let may_be_idle = anchor.is_exact || self.bounds.touches(&anchor.params);
         let had_effect = was_regular || anchor.norms.iter().all(|&norm| norm == 0.0);
@@ -148,6 +156,29 @@ impl<O: Objective> Solver<'_, O> {
         }
         let singular = doubt.is_stationary.then_some(Termination::Singular);
         plateau.or(doubt.passed).or(singular).or(Some(Termination::Stalled))
+    }
+
+    /// Whether tiny changes of parameter `j` leave the cost as it was or make it jump, as in
+    /// ln(1 + x/b) for a huge b. The cost is then a staircase, whose dips would pass for kinks.
+    fn is_rounded_away(&mut self, anchor: &Anchor<O>, j: usize) -> bool {
+        let (bounds, value) = (self.bounds, anchor.params[j]);
+        let mut cost_at = |value: f64| {
+            self.trial.params.copy_from_slice(&anchor.params);
+            self.trial.params[j] = value;
+            self.evaluate_trial();
+            self.trial.cost
+        };
+        let cost = cost_at(value);
+        let least = (1e-13 * cost).max(2.0 * anchor.noise * cost.sqrt());
+        let changes = (5..12).map(|digits| value / 10f64.powi(digits));
+        changes.flat_map(|change| [change, -change]).any(|change| {
+            let moved = bounds.clamp(j, value + change);
+            let (actual, shift) = ((cost_at(moved) - cost).abs(), anchor.norms[j] * change.abs());
+            let expected = (2.0 * anchor.gradient[j] * (moved - value)).abs();
+            let possible = shift * (2.0 * cost.sqrt() + shift);
+            (expected > least && actual < 0.01 * expected)
+                || (possible > least && actual > 1e3 * possible)
+        })
     }
 
     /// Looks at both sides of parameter `j`. `None` if a lower point was found.

@@ -185,6 +185,19 @@ fn residuals_whose_squares_underflow_are_refused() {
 }
 
 #[test]
+fn the_rounding_of_a_run_to_infinity_is_not_taken_for_a_kink() {
+    // Convex data are best fitted by the limit of an infinite b, a line.
+    let model = Model::new(|x, [a, b]| a * (x / b + 1.0).ln());
+    let x = grid(60, 0.1, 5.0);
+    for seed in 0..2000 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let y: Vec<f64> = x.iter().map(|x| x + 0.1 * x * x + rng.f64() - 0.5).collect();
+        let fit = model.fit(&x, &y).start([1.0, 1.0]).bound(1, 0.0..).local().solve();
+        assert!(fit.is_err(), "seed {seed}\n{}", fit.unwrap());
+    }
+}
+
+#[test]
 fn a_minimum_at_a_kink_or_a_singular_point_is_found() {
     let kink = Problem::new(|[a, b]| [(a - 2.0).abs() + 1.0, b - a, 0.1 * a])
         .start([5.0, 0.0])

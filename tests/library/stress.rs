@@ -194,11 +194,15 @@ impl Case {
     }
 }
 
+/// Cases of kinds that a short run seldom meets: rounding that looks like a kink, a wild frequency,
+/// the edge of a logarithm's domain, and huge terms that cancel.
+const RARE: [u64; 10] = [1528, 15710, 80055, 7964, 32956, 92870, 97572, 13861, 92632, 90857];
+
 #[test]
 fn no_panic_and_no_false_success() {
     let count = std::env::var("RESIDUA_FITS").map_or(1500, |count| count.parse().unwrap());
     let (mut faults, mut converged) = (Vec::new(), 0);
-    for seed in 0..count {
+    for seed in (0..count).chain(RARE) {
         let case = Case::new(seed);
         if let Ok(fit) = case.solve() {
             converged += 1;
