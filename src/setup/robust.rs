@@ -5,7 +5,7 @@ use super::remote::{Answer, Point, Question, mismatch};
 use crate::error::{Error, Termination};
 use crate::local::{Detail, Loss, Robust, Short};
 use crate::search::Sample;
-use crate::solver::Descent;
+use crate::solver::{Descent, RUN_OFF};
 use crate::statistics::{Influence, Search, Variance};
 
 /// The median of |z| for a standard normal z, as the loss's definition rounds it.
@@ -109,7 +109,10 @@ impl Job<'_, '_> {
         if matches!(huber.termination, Termination::Cancelled | Termination::TimeLimit) {
             return Ok((huber, robust));
         }
-        let from = if huber.termination.is_converged() { &huber.params } else { start };
+        // From where a failed descent has run off to, another could not see that it is far out.
+        let has_run_off = !huber.termination.is_converged()
+            && huber.params.iter().zip(start).any(|(end, start)| end.abs() > RUN_OFF * start.abs());
+        let from = if has_run_off { start } else { &huber.params };
         let (mut descent, robust) = self.settle(from, loss, scale)?;
         descent.iterations += huber.iterations;
         Ok((descent, robust))

@@ -28,7 +28,7 @@ impl<O: Objective> Solver<'_, O> {
     ) -> Ending {
         let mut region = Region::<O>::new(&self.objective, self.settings.method);
         let start = self.current.params.clone();
-        let mut progress = Progress::new(&start, self.current.cost, rounding_error(&self.current));
+        let mut progress = Progress::new(&start, self.current.cost);
         let last_evaluation =
             self.evaluations.saturating_add(budget.saturating_mul(8)).saturating_add(100);
         let last_iteration = self.iterations.saturating_add(budget);

@@ -13,6 +13,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 pub(crate) use bounds::Bounds;
+pub(crate) use probe::RUN_OFF;
 pub(crate) use task::{Descent, Task};
 
 use crate::error::{Error, Termination};

@@ -14,7 +14,7 @@ const SUSPECTS: usize = 8;
 const STEPS: usize = 12;
 
 /// A parameter that has grown by this factor has run off, if it then has no effect.
-const RUN_OFF: f64 = 1e4;
+pub(crate) const RUN_OFF: f64 = 1e4;
 /// A parameter's effect has vanished if doubling it moves the residuals by less than this share.
 const VANISHED: f64 = 1e-4;
 

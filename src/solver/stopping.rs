@@ -69,7 +69,6 @@ pub(super) fn columns_agree<O: Objective>(one: &Point<O>, other: &Point<O>, shar
 pub(super) struct Progress<'a> {
     start: &'a [f64],
     first_cost: f64,
-    first_noise: f64,
     /// The reduction predicted at the previous point, and the least at any.
     previous: f64,
     least: f64,
@@ -86,11 +85,10 @@ pub(super) struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     #[inline]
-    pub(super) fn new(start: &'a [f64], first_cost: f64, first_noise: f64) -> Self {
+    pub(super) fn new(start: &'a [f64], first_cost: f64) -> Self {
         Self {
             start,
             first_cost,
-            first_noise,
             previous: 0.0,
             least: f64::INFINITY,
             idle: 0,
@@ -223,11 +221,11 @@ impl<'a> Progress<'a> {
                 (0..count).find(is_leaving).map(|parameter| Termination::Plateau { parameter });
             return Ending::Final(plateau.unwrap_or(Termination::RoundingLevel));
         }
-        // A wild frequency or the edge of a domain can raise the rounding error to the residuals.
+        // A step to a wild frequency can raise the rounding error to the size of the residuals.
         if O::CHEAP_SOLVES
-            && noise > 1e6 * self.first_noise
             && is_rounding(at.cost, noise)
             && at.cost > 1e-12 * self.first_cost
+            && noise > 1e6 * rounding_error_for(at, self.start)
         {
             return Ending::Final(Termination::Stalled);
         }

@@ -199,6 +199,13 @@ impl Case {
 const RARE: [u64; 10] = [1528, 15710, 80055, 7964, 32956, 92870, 97572, 13861, 92632, 90857];
 
 #[test]
+fn hard_robust_fits_are_not_given_up() {
+    for case in [2469, 3037].map(Case::new) {
+        case.verify(&case.solve().unwrap()).unwrap();
+    }
+}
+
+#[test]
 fn no_panic_and_no_false_success() {
     let count = std::env::var("RESIDUA_FITS").map_or(1500, |count| count.parse().unwrap());
     let (mut faults, mut converged) = (Vec::new(), 0);
