@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Times the examples `bundle_adjustment` and `pose_graph` beside Ceres, and prints a table.
 
-Ceres runs each of its suitable linear solvers until it reaches our final S or converges, and its
-fastest counts. Ceres 2.2 and Eigen are looked for under CERES_PREFIX (default /usr), such as a
-conda environment made with `micromamba create -p DIR -c conda-forge ceres-solver=2.2.0 eigen`.
-Peak memory comes from GNU time.
+Ceres runs each of its suitable linear solvers from each of several trust-region radii, until it
+reaches our final S or stops by itself. The fastest run that ends at most 0.001% above our S
+counts. Ceres 2.2 and Eigen are looked for under CERES_PREFIX (default /usr), such as a conda
+environment made with `micromamba create -p DIR -c conda-forge ceres-solver=2.2.0 eigen`. Peak
+memory comes from GNU time.
 """
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -23,6 +25,11 @@ SOLVERS = {
     "bundle_adjustment": ["DENSE_SCHUR", "SPARSE_SCHUR", "ITERATIVE_SCHUR"],
     "pose_graph": ["SPARSE_NORMAL_CHOLESKY"],
 }
+# Ceres's default is 1e4. A pose graph is solved much sooner with an all but undamped first step.
+RADII = {"bundle_adjustment": ["1e4", "1e6"], "pose_graph": ["1e4", "1e8", "1e16"]}
+# How far above our S a run may end. Both sides stop once a step gains under 1e-6 of S, which in a
+# slow descent leaves them a few such steps apart.
+TOLERANCE = 1e-5
 
 
 def build():
@@ -54,11 +61,14 @@ def measure(file, example, threads, repeats):
     ours, theirs = [], []
     for _ in range(repeats):
         ours.append(run([RELEASE / "examples" / example, file], threads))
-        for solver in SOLVERS[example]:
-            command = [PEER, file, solver, str(threads), repr(ours[-1]["rss"])]
-            theirs.append(run(command, threads) | {"solver": solver})
+        for solver, radius in itertools.product(SOLVERS[example], RADII[example]):
+            command = [PEER, file, solver, radius, str(threads), repr(ours[-1]["rss"])]
+            theirs.append(run(command, threads) | {"solver": solver, "radius": radius})
     if abs(ours[0]["initial_rss"] / theirs[0]["initial_rss"] - 1) > 1e-6:
         sys.exit(f"the two programs do not read {file} as the same problem")
+    theirs = [result for result in theirs if result["rss"] <= ours[0]["rss"] * (1 + TOLERANCE)]
+    if not theirs:
+        sys.exit(f"no run of Ceres reaches our S on {file}, so there is no time to compare")
     return [min(runs, key=lambda result: result["seconds"]) for runs in (ours, theirs)]
 
 
@@ -72,8 +82,8 @@ def main():
     if not arguments.no_build:
         build()
 
-    print("| File | S | Steps | ms | MB | Ceres: S | Steps | ms | MB | Solver | Speed-up |")
-    print("|---" * 11 + "|")
+    print("| File | S | Steps | ms | MB | Ceres: S | Steps | ms | MB | Solver | Radius | Speed-up |")
+    print("|---" * 12 + "|")
     ratios = {}
     for file in arguments.files:
         example = "pose_graph" if file.suffix == ".g2o" else "bundle_adjustment"
@@ -84,7 +94,8 @@ def main():
             f"{side['rss']:.6g} | {side['iterations']} | {1e3 * side['seconds']:.1f} | {side['memory']:.0f}"
             for side in (ours, theirs)
         ]
-        print(f"| {file.stem} | {sides[0]} | {sides[1]} | {theirs['solver']} | {ratio:.1f} |", flush=True)
+        cells = [file.stem, *sides, theirs["solver"], theirs["radius"], f"{ratio:.1f}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
     for example, values in ratios.items():
         print(f"\n{example}: geometric mean {statistics.geometric_mean(values):.1f}")
 

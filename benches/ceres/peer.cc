@@ -1,9 +1,9 @@
 // Solves a BAL or g2o file with Ceres 2.2, with the residuals of the examples `bundle_adjustment`
 // and `pose_graph`. It stops by itself, or as soon as S is down to TARGET.
 //
-// Usage: peer FILE LINEAR_SOLVER THREADS TARGET
+// Usage: peer FILE LINEAR_SOLVER RADIUS THREADS TARGET
 //
-// Only the call of Solve is timed. S has no factor 1/2.
+// RADIUS is that of the first trust region. Only the call of Solve is timed. S has no factor 1/2.
 
 #include <ceres/ceres.h>
 #include <ceres/rotation.h>
@@ -184,8 +184,8 @@ int Fail(const char* message) {
 
 int main(int count, char** arguments) {
   ceres::Solver::Options options;
-  if (count != 5 || !ceres::StringToLinearSolverType(arguments[2], &options.linear_solver_type)) {
-    return Fail("usage: peer FILE LINEAR_SOLVER THREADS TARGET");
+  if (count != 6 || !ceres::StringToLinearSolverType(arguments[2], &options.linear_solver_type)) {
+    return Fail("usage: peer FILE LINEAR_SOLVER RADIUS THREADS TARGET");
   }
   google::InitGoogleLogging(arguments[0]);
   const std::string path = arguments[1];
@@ -199,9 +199,10 @@ int main(int count, char** arguments) {
     return Fail("each pose needs a VERTEX line");
   }
 
-  Target target(std::stod(arguments[4]));
+  Target target(std::stod(arguments[5]));
   options.callbacks.push_back(&target);
-  options.num_threads = std::stoi(arguments[3]);
+  options.initial_trust_region_radius = std::stod(arguments[3]);
+  options.num_threads = std::stoi(arguments[4]);
   options.max_num_iterations = 200;
   options.logging_type = ceres::SILENT;
   if (options.linear_solver_type == ceres::ITERATIVE_SCHUR) {

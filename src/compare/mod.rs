@@ -46,7 +46,7 @@ pub fn problems() -> Vec<TestProblem> {
     [nist::nonlinear(), nist::linear(), mgh()].concat()
 }
 
-/// This crate's methods, the default first, and then each peer with its default and with tight
+/// This crate's methods, the default first, and then each peer with its default and with tuned
 /// tolerances.
 pub fn solvers() -> Vec<Box<dyn Solver>> {
     ours::solvers().chain(peers::solvers()).collect()

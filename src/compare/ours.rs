@@ -10,16 +10,25 @@ use super::problem::Native;
 use super::{Outcome, Solver, Task};
 use crate::{Error, Fit, Method, Model, Problem, Residuals};
 
+const SOLVERS: [Ours; 5] = [
+    Ours { name: "residua-lm", method: Method::LevenbergMarquardt, prefers_model: true },
+    Ours { name: "residua-lm-problem", method: Method::LevenbergMarquardt, prefers_model: false },
+    Ours { name: "residua-dogleg", method: Method::Dogleg, prefers_model: true },
+    Ours { name: "residua-gauss-newton", method: Method::GaussNewton, prefers_model: true },
+    Ours {
+        name: "residua-pure-gauss-newton",
+        method: Method::PureGaussNewton,
+        prefers_model: true,
+    },
+];
+
 pub(super) fn solvers() -> impl Iterator<Item = Box<dyn Solver>> {
-    let solvers = [
-        ("residua-lm", Method::LevenbergMarquardt, true),
-        ("residua-lm-problem", Method::LevenbergMarquardt, false),
-        ("residua-dogleg", Method::Dogleg, true),
-        ("residua-gauss-newton", Method::GaussNewton, true),
-        ("residua-pure-gauss-newton", Method::PureGaussNewton, true),
-    ];
-    let build = |(name, method, prefers_model)| Box::new(Ours { name, method, prefers_model }) as _;
-    solvers.into_iter().map(build)
+    SOLVERS.into_iter().map(|solver| Box::new(solver) as _)
+}
+
+/// Whether the solver of this name is one of ours that runs a regression as a [`Model`].
+pub(super) fn prefers_model(name: &str) -> bool {
+    SOLVERS.iter().any(|solver| solver.name == name && solver.prefers_model)
 }
 
 struct Ours {

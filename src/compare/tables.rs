@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Report, Run};
+use super::{Report, Run, ours};
 
 const RULE: &str = "\
 solved       4 digits in every parameter or, where only S is known, 5 digits in the norm of f
@@ -13,6 +13,11 @@ aborted      panicked or never ended
 digits       median over the solved runs
 evaluations  points visited, as a multiple of the first solver's: the geometric mean over the
 and time     runs that both solved";
+
+const LIKE_FOR_LIKE: &str = "\
+To compare solvers alone, take the time of residua-lm-problem, which runs on dual numbers as the
+peers do. On NIST the other residua solvers run a Model, recorded before the clock starts, so their
+times also gain from its faster derivatives.";
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,7 +52,11 @@ impl fmt::Display for Report {
             });
             writeln!(f, "Suite {suite}\n\n{}", table(header, 1, rows))?;
         }
-        f.write_str(RULE)
+        f.write_str(RULE)?;
+        if self.runs().iter().any(|run| ours::prefers_model(&run.solver)) {
+            write!(f, "\n\n{LIKE_FOR_LIKE}")?;
+        }
+        Ok(())
     }
 }
 

@@ -19,7 +19,8 @@ use design::Entries;
 /// length, and the parameters involved are [`Undetermined`](crate::Status::Undetermined).
 ///
 /// ```
-/// use residua::{Linear, nalgebra::dmatrix};
+/// use residua::Linear;
+/// use residua::nalgebra::{self, dmatrix}; // the macro needs the name `nalgebra`
 ///
 /// let design = dmatrix![1.0, 0.0; 1.0, 1.0; 1.0, 2.0];
 /// let line = Linear::new(&design, &[1.0, 3.0, 5.0]);

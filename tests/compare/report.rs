@@ -3,7 +3,7 @@
 use residua::compare::{Cost, Objective, Report};
 use serde_json::json;
 
-use crate::{claim, problem, scripted, untimed};
+use crate::{claim, problem, scripted, solver, untimed};
 
 /// Rosenbrock from its three starts. The first solver takes 2 evaluations each time. The second
 /// takes 1, then 8, and then falsely claims its start.
@@ -54,6 +54,16 @@ fn tables_show_the_results() {
     let (summary, runs) = (report.to_string(), report.by_problem());
     assert!(summary.lines().any(|line| line.contains("erratic") && line.contains("2/3")));
     assert_eq!((runs.lines().count(), runs.matches("FALSE").count()), (8, 1));
+}
+
+#[test]
+fn a_table_that_times_a_recorded_model_names_the_like_for_like_solver() {
+    let has_note = |name| {
+        let summary = untimed([problem("DanWood")], [solver(name)]).to_string();
+        summary.contains("To compare solvers alone, take the time of residua-lm-problem")
+    };
+    assert!(has_note("residua-lm"));
+    assert!(!has_note("residua-lm-problem") && !has_note("basin-lm"));
 }
 
 #[test]

@@ -28,3 +28,11 @@ fn the_default_method_claims_nothing_false_on_mgh() {
         assert!(!run.false_success(), "{run:?}");
     }
 }
+
+#[test]
+fn basin_seldom_claims_a_plateau_under_its_orthogonality_test() {
+    let report = untimed(compare::mgh(), [solver("basin-lm-qr-orthogonality-tight")]);
+    let summary = &report.summary("mgh")[0];
+    // The figures are 83 and 3. The slack is for another platform's rounding.
+    assert!(summary.solved >= 81 && summary.false_successes <= 5, "{summary:?}");
+}

@@ -37,6 +37,15 @@ pub(super) fn pivoted_qr(task: &Task<'_>, settings: Settings) -> Outcome {
     run!(task, configured(settings).with_pivoted_qr(), settings)
 }
 
+/// Stops only once the residuals are orthogonal to each column of the Jacobian. That test does not
+/// depend on a column's length, so a plateau seldom passes it.
+pub(super) fn orthogonality(task: &Task<'_>, settings: Settings) -> Outcome {
+    let solver = configured(Settings::Default)
+        .with_absolute_gradient_infinity_tolerance(None)
+        .with_gradient_orthogonality_tolerance(1e-10);
+    execute(task, solver.with_pivoted_qr(), settings)
+}
+
 fn configured(settings: Settings) -> LevenbergMarquardt<DVector<f64>, DMatrix<f64>> {
     match settings {
         Settings::Default => LevenbergMarquardt::new(),

@@ -1,4 +1,4 @@
-//! Other crates' solvers, each with its default settings and with tight tolerances.
+//! Other crates' solvers, with their default settings and with tuned ones.
 
 mod argmin;
 mod basin;
@@ -50,17 +50,18 @@ impl Solver for Peer {
 }
 
 pub(super) fn solvers() -> impl Iterator<Item = Box<dyn Solver>> {
-    let peers: [(&str, Solve); 7] = [
-        ("levenberg-marquardt", minpack::levenberg_marquardt),
-        ("basin-lm", basin::cholesky),
-        ("basin-lm-nielsen", basin::nielsen),
-        ("basin-lm-qr", basin::pivoted_qr),
-        ("argmin-gauss-newton", argmin::gauss_newton),
-        ("argmin-gauss-newton-ls", argmin::gauss_newton_line_search),
-        ("argmin-lbfgs", argmin::lbfgs),
+    const BOTH: &[Settings] = &[Settings::Default, Settings::Tight];
+    let peers: [(&str, Solve, &[Settings]); 8] = [
+        ("levenberg-marquardt", minpack::levenberg_marquardt, BOTH),
+        ("basin-lm", basin::cholesky, BOTH),
+        ("basin-lm-nielsen", basin::nielsen, BOTH),
+        ("basin-lm-qr", basin::pivoted_qr, BOTH),
+        ("basin-lm-qr-orthogonality", basin::orthogonality, &[Settings::Tight]),
+        ("argmin-gauss-newton", argmin::gauss_newton, BOTH),
+        ("argmin-gauss-newton-ls", argmin::gauss_newton_line_search, BOTH),
+        ("argmin-lbfgs", argmin::lbfgs, BOTH),
     ];
-    peers.into_iter().flat_map(|(name, solve)| {
-        [Settings::Default, Settings::Tight]
-            .map(|settings| Box::new(Peer { name, solve, settings }) as _)
+    peers.into_iter().flat_map(|(name, solve, variants)| {
+        variants.iter().map(move |&settings| Box::new(Peer { name, solve, settings }) as _)
     })
 }
