@@ -19,4 +19,5 @@ mod search;
 mod solver;
 mod stress;
 mod support;
+mod surveys;
 mod uncertainty;
