@@ -4,35 +4,44 @@
 //!
 #![doc = include_str!("../docs/guide.md")]
 
-pub mod chunks;
+mod api;
+mod certify;
 #[cfg(feature = "compare")]
 pub mod compare;
+mod descent;
+mod driver;
 mod error;
-mod formula;
-mod kernel;
-mod linear;
-mod local;
-mod model;
+mod expr;
+mod linalg;
+mod minimize;
+mod noise;
 mod number;
-mod problem;
+mod parameters;
+mod reduce;
+mod residuals;
 mod search;
-mod setup;
-mod solver;
-#[cfg(feature = "sparse")]
-pub mod sparse;
+mod simd;
 mod statistics;
 
-pub use error::{BestPoint, Error, FormulaError, Input, Termination};
-pub use formula::{Formula, ResolvedFormula};
-pub use kernel::Expr;
-pub use linear::{Design, Linear};
-pub use local::Loss;
-pub use model::{Model, ModelData};
+#[doc(inline)]
+pub use api::chunks;
+pub use api::formula::{Formula, ResolvedFormula};
+pub use api::linear::{Design, Linear};
+pub use api::model::{Model, ModelData};
+pub use api::problem::{Problem, ResidualFunction};
+pub use api::setup::{Column, Kind, Predictors, Setup, SquareMatrix, solve_each};
+#[cfg(feature = "sparse")]
+#[doc(inline)]
+pub use api::sparse;
+pub use error::{BestPoint, Departure, Error, FormulaError, Input, Termination};
+pub use expr::Expr;
+pub use minimize::{Iteration, Method};
+pub use noise::Loss;
 pub use number::{Condition, Dual, Number, select};
-pub use problem::{IntoResiduals, Problem, ResidualFunction, Residuals};
-pub use setup::{Column, Kind, Predictors, Setup, SquareMatrix, solve_each};
-pub use solver::{Iteration, Method};
-pub use statistics::{Estimate, Fit, Parameter, Rounded, Search, Status};
+pub use parameters::{Parameter, Status};
+pub use residuals::function::IntoResiduals;
+pub use residuals::function::automatic::Residuals;
+pub use statistics::{Estimate, Fit, Rounded, Search, Table};
 
 pub use nalgebra;
 pub use num_dual;

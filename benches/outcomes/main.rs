@@ -87,7 +87,8 @@ fn cases(folder: &str, list: &str, search: bool) -> Vec<Outcome> {
 }
 
 fn main() -> std::io::Result<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let count: u64 = arguments.first().map_or(1000, |count| count.parse().expect("a count"));
     macro_rules! random {
         ($survey:ident, $count:expr, |$case:ident| $result:expr) => {{
@@ -125,7 +126,9 @@ fn main() -> std::io::Result<()> {
         };
         let [when_right, when_missed] = [Grade::Right, Grade::Missed].map(geometric_mean);
         let all = outcomes.len();
-        println!("| {suite} | {all} | {right} | {missed} | {wrong} | {when_right:.2} | {when_missed:.0} |");
+        println!(
+            "| {suite} | {all} | {right} | {missed} | {wrong} | {when_right:.2} | {when_missed:.0} |"
+        );
         for Outcome { name, grade, evaluations, remark } in outcomes {
             _ = writeln!(lines, "{suite}\t{name}\t{grade:?}\t{evaluations}\t{remark}");
         }

@@ -27,7 +27,7 @@ use nalgebra::{DMatrix, DVector, Dim, Dyn};
 pub use nalgebra_peers as nalgebra;
 
 use super::Objective;
-use crate::setup::Kind;
+use crate::Kind;
 use crate::{Error, Problem, Setup};
 
 /// What the adapters take: any [`Objective`], such as a test problem, and any [`Setup`], such as a

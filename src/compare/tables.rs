@@ -1,8 +1,9 @@
 //! A report as text. The tables are valid Markdown.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use super::{Report, Run, ours};
+use crate::Table;
 
 const RULE: &str = "\
 solved       4 digits in every parameter or, where only S is known, 5 digits in the norm of f
@@ -96,31 +97,13 @@ impl Report {
     }
 }
 
-/// Lays out a table whose first `labels` columns are aligned left, and the others right.
+/// A table whose first `labels` columns are aligned left, and the others right.
 fn table<const N: usize>(
     header: [&str; N],
     labels: usize,
     rows: impl Iterator<Item = [String; N]>,
 ) -> String {
-    let mut rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).fold(2, usize::max)
-    });
-    let rule =
-        |column: usize| "-".repeat(widths[column] - 1) + if column < labels { "-" } else { ":" };
-    rows.insert(1, std::array::from_fn(rule));
-
-    let mut text = String::new();
-    for row in rows {
-        for (column, (cell, width)) in row.iter().zip(widths).enumerate() {
-            // Writing to a string cannot fail.
-            let _ = if column < labels {
-                write!(text, "| {cell:<width$} ")
-            } else {
-                write!(text, "| {cell:>width$} ")
-            };
-        }
-        text.push_str("|\n");
-    }
-    text
+    let mut table = Table::new(header).right_aligned(labels..N).markdown();
+    rows.for_each(|row| table.push(row));
+    table.to_string()
 }

@@ -7,7 +7,7 @@ mod termination;
 use std::fmt;
 
 pub use formula::FormulaError;
-pub use termination::{BestPoint, Termination};
+pub use termination::{BestPoint, Departure, Termination};
 
 /// An array that the user passed in, as named in an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -204,6 +204,14 @@ impl Error {
     }
 
     #[inline]
+    pub(crate) fn check_rows(rows: usize, parameters: usize) -> Result<(), Self> {
+        if rows < parameters.max(1) {
+            return Err(Self::TooFewRows { rows, parameters });
+        }
+        Ok(())
+    }
+
+    #[inline]
     pub(crate) fn check_length(input: Input, found: usize, expected: usize) -> Result<(), Self> {
         if found != expected {
             return Err(Self::LengthMismatch { input, found, expected });
@@ -281,7 +289,7 @@ impl fmt::Display for Error {
             ),
             Self::Function(message) => write!(f, "the function failed at the start: {message}"),
             Self::Reading(message) => write!(f, "reading the chunks failed: {message}"),
- Self::WrongJacobian { row, column, given, estimated } => write!(
+            Self::WrongJacobian { row, column, given, estimated } => write!(
                 f,
                 "the Jacobian has {given:?} in row {row}, column {column} (from 0), but finite \
                  differences give {estimated:?}"

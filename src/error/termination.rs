@@ -24,6 +24,8 @@ pub enum Termination {
     Settled,
     /// Not converged: no step lowers S, although the point is no minimum.
     Stalled,
+    /// Not converged: the residuals' numerical error is too large to tell whether S could fall.
+    Imprecise,
     /// Not converged: a parameter has run to where it no longer affects the residuals.
     Plateau {
         /// The parameter's index.
@@ -70,6 +72,7 @@ impl fmt::Display for Termination {
                 "S has settled to nine digits; what the data barely determine may drift on"
             }
             Self::Stalled => "no step lowers S, yet this is no minimum",
+            Self::Imprecise => "the computation has lost too much precision to find a minimum",
             Self::Plateau { .. } => "a parameter has run to where it no longer has an effect",
             Self::Runaway => "S keeps falling, ever more slowly, as parameters run off",
             Self::Diverged => "an undamped step led to residuals that are not finite",
@@ -97,19 +100,59 @@ pub struct BestPoint {
     pub evaluations: usize,
     /// Why the solver stopped.
     pub termination: Termination,
+    /// If the best fit is a limit that no parameters attain, those that leave on the way to it.
+    pub departures: Vec<Departure>,
+    /// In such a limit, the standard errors of the parameters that converge. Otherwise all `None`.
+    pub std_errors: Vec<Option<f64>>,
+}
+
+/// A parameter that has no estimate, since S goes on falling, or stays level, as it leaves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Departure {
+    /// The parameter's index.
+    pub parameter: usize,
+    /// Where it goes: to either infinity, to 0, or to a value that those that leave with it force.
+    pub limit: f64,
+}
+
+impl fmt::Display for Departure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.limit {
+            f64::INFINITY => f.write_str("goes to infinity"),
+            f64::NEG_INFINITY => f.write_str("goes to minus infinity"),
+            0.0 => f.write_str("goes to 0"),
+            limit => write!(f, "is forced to {limit:.4e}"),
+        }
+    }
+}
+
+impl BestPoint {
+    /// Where the parameter with this index goes, if it is one of those that leave.
+    pub fn departure(&self, parameter: usize) -> Option<Departure> {
+        let found =
+            self.departures.binary_search_by_key(&parameter, |departure| departure.parameter);
+        found.ok().map(|position| self.departures[position])
+    }
 }
 
 impl fmt::Display for BestPoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 12;
         write!(f, "{}", self.termination)?;
-        if let Termination::Plateau { parameter } = self.termination {
-            write!(f, " ({})", self.names[parameter])?;
+        for (k, departure) in self.departures.iter().take(SHOWN).enumerate() {
+            write!(
+                f,
+                "{} {} {departure}",
+                if k == 0 { ":" } else { "," },
+                self.names[departure.parameter]
+            )?;
         }
         let (iterations, rss) = (self.iterations, self.rss);
         write!(f, ". After {iterations} iterations, S = {rss:.6e}")?;
         for (j, (name, value)) in self.names.iter().zip(&self.params).take(SHOWN).enumerate() {
             write!(f, "{} {name} = {value:.6e}", if j == 0 { " at" } else { "," })?;
+            self.std_errors[j].map_or(Ok(()), |error| write!(f, " ± {error:.2e}"))?;
         }
         if self.params.len() > SHOWN {
             f.write_str(", ...")?;
@@ -120,6 +163,9 @@ impl fmt::Display for BestPoint {
             }
             Termination::Plateau { .. } | Termination::Runaway => {
                 ". Try another start; if it goes there again, the data support no finite minimum, so bound or fix a parameter"
+            }
+            Termination::Imprecise => {
+                ". Centre or rescale the model so that its terms do not cancel, or tighten an inner solver"
             }
             Termination::Diverged => ". Use a safeguarded method",
             Termination::IterationLimit => ". Raise the budget, or go on from this point",

@@ -3,18 +3,19 @@
 use fastrand::Rng;
 
 use super::Guide;
-use crate::local::{Plan, Short};
+use crate::linalg::Short;
+use crate::parameters::ParameterSpace;
 
 /// The parameters that were given a range to search, and its ends.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ranges(pub Vec<(usize, [f64; 2])>);
 
 impl Ranges {
-    /// The plan's start, with a draw for each value that it lacks.
-    pub(crate) fn draw_within(&self, rng: &mut Rng, plan: &Plan) -> Short<f64> {
-        let mut params = plan.values.clone();
+    /// The space's start, with a draw for each value that it lacks.
+    pub(crate) fn draw_within(&self, rng: &mut Rng, space: &ParameterSpace) -> Short<f64> {
+        let mut params = space.values.clone();
         self.draw(rng, &mut params);
-        plan.free.iter().for_each(|&j| params[j] = admit(rng, plan, j, params[j]));
+        space.free.iter().for_each(|&j| params[j] = admit(rng, space, j, params[j]));
         params
     }
 
@@ -52,18 +53,18 @@ fn within(rng: &mut Rng, low: f64, high: f64) -> f64 {
 }
 
 /// A value for parameter `j` within its bounds: `value`, if that will do.
-pub(super) fn admit(rng: &mut Rng, plan: &Plan, j: usize, value: f64) -> f64 {
-    let (lower, upper) = (plan.lower[j], plan.upper[j]);
+pub(super) fn admit(rng: &mut Rng, space: &ParameterSpace, j: usize, value: f64) -> f64 {
+    let (lower, upper) = (space.lower[j], space.upper[j]);
     let is_boxed = lower.is_finite() && upper.is_finite();
     let value = match value.is_finite() {
         true => value,
         false if is_boxed => return within(rng, lower, upper),
-        false if plan.values[j].is_finite() => return plan.values[j],
+        false if space.values[j].is_finite() => return space.values[j],
         false => decades(rng, -2.0, 2.0),
     };
-    if plan.admits(j, value) {
+    if space.admits(j, value) {
         value
-    } else if plan.admits(j, -value) {
+    } else if space.admits(j, -value) {
         -value
     } else if is_boxed {
         within(rng, lower, upper)

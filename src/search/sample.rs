@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::local::Weights;
+use crate::noise::Weights;
 
 /// A copy of some rows of a curve's data.
 pub(crate) struct Sample {

@@ -11,8 +11,8 @@ use fastrand::Rng;
 
 use super::ranges::decades;
 use super::{Guide, Sample};
-use crate::kernel::{Graph, Node, NodeId};
-use crate::local::Short;
+use crate::expr::{ExprGraph, Node, NodeId};
+use crate::linalg::Short;
 use crate::number::{Arithmetic, Binary, Unary};
 
 /// Nodes are evaluated in this many rows: both ends of the data, and some at random.
@@ -65,7 +65,7 @@ impl Want {
 }
 
 pub(crate) struct Structure<'a> {
-    graph: &'a Graph,
+    graph: &'a ExprGraph,
     output: NodeId,
     sample: &'a Sample,
     /// For each parameter, whether the search draws it.
@@ -86,7 +86,7 @@ pub(crate) struct Structure<'a> {
 
 impl<'a> Structure<'a> {
     pub(crate) fn new(
-        graph: &'a Graph,
+        graph: &'a ExprGraph,
         output: NodeId,
         sample: &'a Sample,
         searched: Vec<bool>,

@@ -2,7 +2,8 @@
 
 use super::{Estimate, Fit};
 use crate::error::Error;
-use crate::local::{Rows, Stored, Weights};
+use crate::noise::Weights;
+use crate::residuals::{Rows, Stored};
 
 /// What a band is to cover.
 #[derive(Clone, Copy)]
@@ -25,6 +26,12 @@ impl Fit {
         /// Gradients are held for this many rows at a time.
         const CHUNK: usize = 4096;
 
+        if self.is_joint {
+            return Err(Error::option(
+                "band",
+                "the fit has the parameters of several data sets; pass one set's, `fit.set(index)`",
+            ));
+        }
         match (band, self.observations.is_weighted) {
             (Band::Prediction(Some(sigma)), true) => {
                 _ = Weights::Sigma(sigma.into()).check(count)?
@@ -53,8 +60,8 @@ impl Fit {
                     Band::Confidence => self.error_along(gradient),
                     Band::Prediction(sigma) => {
                         let noise = sigma.map_or(1.0, |sigma| sigma[start + i]);
-                        (self.spread_along(gradient).zip(self.sigma()))
-                            .map(|(spread, unit)| unit * spread.hypot(noise))
+                        (self.unit_error_along(gradient).zip(self.sigma()))
+                            .map(|(error, sigma)| sigma * error.hypot(noise))
                     }
                 };
                 estimates.push(Estimate::new(value, error.filter(|_| value.is_finite()), quantile));

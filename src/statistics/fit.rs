@@ -5,26 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use nalgebra::DMatrix;
 
-use super::spread::{Basis, Spread};
-use super::{Names, Parameter, Variance, quantile};
+use super::covariance::{Basis, Covariance};
+use super::quantile;
 use crate::error::{Error, Termination};
-use crate::local::dense::{dot, norm};
-use crate::local::{Loss, Plan, Short, short};
+use crate::linalg::{Short, dot, norm};
+use crate::noise::{Loss, Observations, Variance};
 use crate::number::Dual;
-use crate::solver::Descent;
-
-/// What the fit says of a parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// The data determine it.
-    Estimated,
-    /// Other values fit as well, if other parameters change with it. It has no standard error.
-    Undetermined,
-    /// It ended on a bound. It has no standard error, and is held for the others'.
-    AtBound,
-    /// It was held by `fix`, or by equal bounds.
-    Fixed,
-}
+use crate::parameters::{Names, Parameter, Status};
 
 /// What the search for other minima did.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,18 +51,6 @@ pub struct Estimate {
     pub interval: Option<[f64; 2]>,
 }
 
-/// What the statistics need to know of the data.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Observations {
-    /// The rows that have weight.
-    pub rows: usize,
-    pub is_weighted: bool,
-    /// Σ ln w
-    pub log_weights: f64,
-    /// The weighted sum of squares of y about its mean.
-    pub total: Option<f64>,
-}
-
 /// How the solver got there.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effort {
@@ -85,11 +60,13 @@ pub(crate) struct Effort {
 }
 
 #[derive(Clone, Debug)]
-struct Uncertainty {
-    spread: Arc<dyn Spread>,
+pub(crate) struct Uncertainty {
+    pub covariance: Arc<dyn Covariance>,
     /// The standard deviation of a weighted residual.
     sigma: Option<f64>,
     statuses: Vec<Status>,
+    #[cfg(feature = "sparse")]
+    pub unit_errors: Vec<Option<f64>>,
     std_errors: Vec<Option<f64>>,
 }
 
@@ -98,90 +75,48 @@ struct Uncertainty {
 /// `Display` prints a report. The statistics are computed when first asked for.
 #[derive(Clone, Debug)]
 pub struct Fit {
-    params: Short<f64>,
+    pub(crate) params: Short<f64>,
     pub(crate) names: Names,
     /// Not yet told apart into estimated and undetermined.
-    statuses: Short<Status>,
-    rss: f64,
+    pub(crate) statuses: Short<Status>,
+    /// Without any loss, as the basis is.
+    pub(crate) rss: f64,
     pub(crate) effort: Effort,
     pub(crate) search: Search,
     pub(crate) observations: Observations,
     pub(crate) variance: Variance,
-    basis: Basis,
-    uncertainty: OnceLock<Box<Uncertainty>>,
+    pub(crate) basis: Basis,
+    /// Whether the parameters are those of several data sets, rather than one model's.
+    pub(crate) is_joint: bool,
+    /// Finding it must start no parallel work, or a thread that waits here could be handed that.
+    pub(crate) uncertainty: OnceLock<Box<Uncertainty>>,
 }
 
 impl Fit {
-    /// The descent's cost and curvature must be those without any loss.
-    #[inline]
-    pub(crate) fn new(
-        descent: Descent,
-        plan: &Plan,
-        names: Names,
-        observations: Observations,
-        variance: Variance,
-    ) -> Self {
-        let mut statuses = short(descent.params.len(), |_| Status::Fixed);
-        for &j in &plan.free {
-            let on_bound = descent.params[j] == plan.lower[j] || descent.params[j] == plan.upper[j];
-            statuses[j] = if on_bound { Status::AtBound } else { Status::Estimated };
-        }
-        Self {
-            params: descent.params,
-            names,
-            statuses,
-            rss: descent.cost,
-            effort: Effort {
-                termination: descent.termination,
-                iterations: descent.iterations,
-                evaluations: descent.evaluations,
-            },
-            search: Search::NotRun,
-            observations,
-            variance,
-            basis: Basis::Dense(descent.curvature),
-            uncertainty: OnceLock::new(),
-        }
-    }
-
-    /// With default names, and the variance estimated from S.
-    #[cfg(feature = "sparse")]
-    pub(crate) fn of_sparse(
-        params: Vec<f64>,
-        statuses: Vec<Status>,
-        rss: f64,
-        effort: Effort,
-        observations: Observations,
-        spread: Arc<dyn Spread>,
-    ) -> Self {
-        Self {
-            params: params.into(),
-            names: Names::default(),
-            statuses: statuses.into(),
-            rss,
-            effort,
-            search: Search::NotRun,
-            observations,
-            variance: Variance::Residual,
-            basis: Basis::Sparse(spread),
-            uncertainty: OnceLock::new(),
-        }
-    }
-
-    fn uncertainty(&self) -> &Uncertainty {
+    pub(crate) fn uncertainty(&self) -> &Uncertainty {
         self.uncertainty.get_or_init(|| {
-            let spread = self.basis.spread(&self.statuses);
-            let each = spread.of_each(self.params.len());
-            let sigma = self.variance.value(self.rss, self.rows(), spread.rank()).map(f64::sqrt);
-            let describe = |(j, &status): (usize, &Status)| match (status, &each) {
-                (Status::Estimated, Some(each)) => match each[j] {
-                    Some(spread) => (status, sigma.map(|sigma| sigma * spread)),
-                    None => (Status::Undetermined, None),
-                },
-                _ => (status, None),
-            };
-            let (statuses, std_errors) = self.statuses.iter().enumerate().map(describe).unzip();
-            Box::new(Uncertainty { spread, sigma, statuses, std_errors })
+            let covariance = self.basis.covariance(&self.statuses);
+            let sigma =
+                self.variance.value(self.rss, self.rows(), covariance.rank()).map(f64::sqrt);
+            let (mut statuses, mut unit_errors) =
+                (self.statuses.to_vec(), vec![None; self.params.len()]);
+            let found = covariance.unit_errors(self.params.len()).into_iter().flatten();
+            for (j, error) in
+                found.enumerate().filter(|&(j, _)| self.statuses[j] == Status::Estimated)
+            {
+                unit_errors[j] = error;
+                statuses[j] =
+                    if error.is_some() { Status::Estimated } else { Status::Undetermined };
+            }
+            let std_errors = unit_errors.iter().map(|&error| Some(sigma? * error?)).collect();
+            Box::new(Uncertainty {
+                covariance,
+                sigma,
+                statuses,
+                #[cfg(feature = "sparse")]
+                unit_errors,
+                std_errors,
+            })
         })
     }
 
@@ -239,7 +174,7 @@ impl Fit {
 
     /// The rank of the Jacobian of the parameters that are neither fixed nor on a bound.
     pub fn rank(&self) -> usize {
-        self.uncertainty().spread.rank()
+        self.uncertainty().covariance.rank()
     }
 
     /// The degrees of freedom: the rows minus the rank.
@@ -272,7 +207,7 @@ impl Fit {
         let count = self.params.len();
         let direction = |j: usize| {
             self.std_errors()[j]?;
-            let mut loadings = self.uncertainty().spread.loadings(&|k| f64::from(k == j))?;
+            let mut loadings = self.uncertainty().covariance.loadings(&|k| f64::from(k == j))?;
             let length = norm(&loadings);
             loadings.iter_mut().for_each(|entry| *entry /= length);
             Some(loadings)
@@ -330,12 +265,12 @@ impl Fit {
     /// 1 - S / S₀, where S₀ is that of the best constant. `None` for a
     /// [`Problem`](crate::Problem), which has no y, and for constant y.
     pub fn r_squared(&self) -> Option<f64> {
-        let total = self.observations.total.filter(|&total| total > 0.0)?;
+        let total = self.observations.total().filter(|&total| total > 0.0)?;
         Some(1.0 - self.rss / total)
     }
 
     /// Akaike's criterion, by R's convention: the full normal likelihood, with the variance counted
-    /// as a parameter unless the sigmas are absolute. `None` under a robust loss or with S = 0.
+    /// as a parameter unless the sigmas are absolute. Parameters on a bound count too. `None` under a robust loss or with S = 0.
     pub fn aic(&self) -> Option<f64> {
         self.criterion(2.0)
     }
@@ -346,7 +281,14 @@ impl Fit {
     }
 
     fn criterion(&self, penalty: f64) -> Option<f64> {
-        let (rows, rank) = (self.rows() as f64, self.rank() as f64);
+        // A parameter that ends on its bound was estimated all the same, and so was any that this
+        // leaves without effect. Otherwise a bound that bites would improve the criterion.
+        let count = |status| self.statuses().iter().filter(|&&other| other == status).count();
+        let estimated = match count(Status::AtBound) {
+            0 => self.rank(),
+            _ => self.params.len() - count(Status::Fixed),
+        };
+        let (rows, rank) = (self.rows() as f64, estimated as f64);
         let value = match self.variance {
             Variance::Residual => {
                 rows * ((TAU * self.rss / rows).ln() + 1.0) + penalty * (rank + 1.0)
@@ -363,21 +305,23 @@ impl Fit {
     }
 
     /// The standard error, at unit variance, of a function with this gradient.
-    pub(crate) fn spread_along(&self, gradient: impl Fn(usize) -> f64) -> Option<f64> {
-        self.uncertainty().spread.loadings(&gradient).map(|loadings| norm(&loadings))
+    pub(crate) fn unit_error_along(&self, gradient: impl Fn(usize) -> f64) -> Option<f64> {
+        self.uncertainty().covariance.loadings(&gradient).map(|loadings| norm(&loadings))
     }
 
     pub(crate) fn error_along(&self, gradient: impl Fn(usize) -> f64) -> Option<f64> {
-        let spread = self.spread_along(&gradient)?;
+        let unit = self.unit_error_along(&gradient)?;
         // What depends only on parameters on their bounds is as uncertain as they, not exact.
         let is_bound = |j: usize| self.statuses[j] == Status::AtBound && gradient(j) != 0.0;
-        (spread > 0.0 || !(0..self.params.len()).any(is_bound)).then_some(self.sigma()? * spread)
+        (unit > 0.0 || !(0..self.params.len()).any(is_bound)).then_some(self.sigma()? * unit)
     }
 
     /// How many standard errors an interval at this level reaches.
     pub(crate) fn quantile(&self, level: f64) -> Result<f64, Error> {
-        let is_known = matches!(self.variance, Variance::Absolute);
-        quantile::two_sided(level, if is_known { f64::INFINITY } else { self.dof() as f64 })
+        quantile::two_sided(
+            level,
+            if self.variance.is_known() { f64::INFINITY } else { self.dof() as f64 },
+        )
     }
 }
 

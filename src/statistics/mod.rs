@@ -1,22 +1,22 @@
 //! The result of a fit, and what the data say about its uncertainty.
 
 mod band;
+mod covariance;
 mod fit;
-mod names;
 mod quantile;
 mod report;
 mod rounded;
 #[cfg(feature = "serde")]
 mod serialize;
-mod spread;
-mod variance;
+#[cfg(feature = "sparse")]
+mod shared;
+mod table;
 
 pub(crate) use band::Band;
-pub(crate) use fit::Observations;
-pub use fit::{Estimate, Fit, Search, Status};
-pub(crate) use names::Names;
-pub use names::Parameter;
+pub(crate) use covariance::Basis;
+pub(crate) use fit::Effort;
+pub use fit::{Estimate, Fit, Search};
 pub use rounded::Rounded;
-pub(crate) use variance::{Influence, Variance};
+pub use table::Table;
 #[cfg(feature = "sparse")]
-pub(crate) use {fit::Effort, spread::Spread};
+pub(crate) use {covariance::Covariance, shared::SharedCovariance};

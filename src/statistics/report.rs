@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Fit, Rounded, Search, Status};
+use super::{Fit, Rounded, Search, Table};
+use crate::error::BestPoint;
+use crate::parameters::Status;
 
 /// Correlations are pointed out from here on.
 const STRONG: f64 = 0.95;
@@ -46,8 +48,8 @@ impl fmt::Display for Search {
 impl Fit {
     fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let intervals = self.intervals(0.95).map_err(|_| fmt::Error)?;
-        let mut rows =
-            vec![["parameter", "estimate", "std. error", "95% interval"].map(String::from)];
+        let mut table =
+            Table::new(["parameter", "estimate", "std. error", "95% interval"]).right_aligned(1..3);
         for (j, &value) in self.params().iter().enumerate().take(LISTED) {
             let error = self.std_errors()[j];
             let remark = match (self.statuses()[j], intervals[j]) {
@@ -63,21 +65,10 @@ impl Fit {
                 (Status::Undetermined, _) => "not determined by the data".into(),
                 (Status::Estimated, _) => "the noise cannot be estimated".into(),
             };
-            let shown_error =
-                error.map_or("-".into(), |error| Rounded::to_digits(error, 3).to_string());
-            rows.push([
-                self.names.get(j).into_owned(),
-                Rounded::to_error(value, error).to_string(),
-                shown_error,
-                remark,
-            ]);
+            let [value, error] = estimate_cells(value, error);
+            table.push([&*self.names.get(j), &value, &error, &remark]);
         }
-        let width =
-            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let [a, b, c] = [0, 1, 2].map(width);
-        for [name, value, error, remark] in &rows {
-            writeln!(f, "{name:<a$}  {value:>b$}  {error:>c$}  {remark}")?;
-        }
+        write!(f, "{table}")?;
         if self.params().len() > LISTED {
             writeln!(f, "and {} more", self.params().len() - LISTED)?;
         }
@@ -138,6 +129,30 @@ impl Fit {
             all => writeln!(f, ", and {} more", all - PAIRS),
         }
     }
+}
+
+impl BestPoint {
+    /// The parameters as in a fit's report. In a limit, those that converge have standard errors,
+    /// and the others say where they go.
+    pub fn table(&self) -> Table {
+        let mut table = Table::new(["parameter", "estimate", "std. error", ""]).right_aligned(1..3);
+        for (j, (name, &value)) in self.names.iter().zip(&self.params).enumerate() {
+            let [value, error] = estimate_cells(value, self.std_errors[j]);
+            match self.departure(j) {
+                Some(departure) => table.push([name, "-", "-", &departure.to_string()]),
+                None => table.push([name, &value, &error, ""]),
+            }
+        }
+        table
+    }
+}
+
+/// A value and its standard error.
+fn estimate_cells(value: f64, error: Option<f64>) -> [String; 2] {
+    [
+        Rounded::to_error(value, error).to_string(),
+        error.map_or("-".into(), |error| Rounded::to_digits(error, 3).to_string()),
+    ]
 }
 
 impl fmt::Display for Fit {

@@ -2,9 +2,10 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Fit, Search, Status};
+use super::{Fit, Search};
 use crate::error::BestPoint;
-use crate::local::Loss;
+use crate::noise::Loss;
+use crate::parameters::Status;
 
 /// The matrices are left out above this many parameters.
 const LARGEST_MATRIX: usize = 1000;
@@ -40,6 +41,26 @@ struct Entry {
     at_bound: bool,
     fixed: bool,
     interval: Option<[f64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tends_to: Option<Destination>,
+}
+
+/// JSON has no number for infinity.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Destination {
+    Finite(f64),
+    Infinite(&'static str),
+}
+
+impl From<f64> for Destination {
+    fn from(limit: f64) -> Self {
+        match limit {
+            f64::INFINITY => Self::Infinite("infinity"),
+            f64::NEG_INFINITY => Self::Infinite("-infinity"),
+            _ => Self::Finite(limit),
+        }
+    }
 }
 
 impl Serialize for Fit {
@@ -53,6 +74,7 @@ impl Serialize for Fit {
             at_bound: self.statuses()[j] == Status::AtBound,
             fixed: self.statuses()[j] == Status::Fixed,
             interval: intervals[j],
+            tends_to: None,
         };
         let rows = |matrix: nalgebra::DMatrix<f64>| {
             let finite = |x: &f64| x.is_finite().then_some(*x);
@@ -90,17 +112,23 @@ impl Serialize for Fit {
     }
 }
 
-/// The same fields as a [`Fit`], with `converged` false and no statistics.
+/// The same fields as a [`Fit`], with `converged` false and no statistics but those of a limit.
 impl Serialize for BestPoint {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let entry =
-            |(name, &value): (&String, _)| Entry { name: name.clone(), value, ..Entry::default() };
+        let entry = |(j, name): (usize, &String)| Entry {
+            name: name.clone(),
+            value: self.params[j],
+            std_error: self.std_errors[j],
+            determined: self.std_errors[j].is_some(),
+            tends_to: self.departure(j).map(|departure| departure.limit.into()),
+            ..Entry::default()
+        };
         let report = Report {
             termination: self.termination.to_string(),
             iterations: self.iterations,
             evaluations: self.evaluations,
             rss: self.rss,
-            parameters: self.names.iter().zip(&self.params).map(entry).collect(),
+            parameters: self.names.iter().enumerate().map(entry).collect(),
             ..Report::default()
         };
         report.serialize(serializer)

@@ -100,7 +100,6 @@ fn bad_options() {
         &["parameter k", "search range"],
     );
     assert_says(refusal(setup().sigma(&y).weights(&y).solve()), &["only one"]);
-    assert_says(refusal(setup().absolute_sigma().solve()), &["needs sigma"]);
     assert_says(refusal(setup().loss_scale(1.0).solve()), &["needs a loss"]);
     assert_says(
         refusal(setup().loss(Loss::Huber).loss_scale(0.0).solve()),

@@ -21,3 +21,4 @@ mod stress;
 mod support;
 mod surveys;
 mod uncertainty;
+mod verdicts;

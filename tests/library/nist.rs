@@ -1,7 +1,7 @@
 //! NIST's certified values.
 
 use residua::num_dual::DualNum;
-use residua::{Error, Fit, Linear, Method, Model, Problem, Residuals};
+use residua::{Error, Fit, Linear, Method, Model, Problem, Residuals, Termination};
 
 use crate::data::{Dataset, LINEAR, NONLINEAR};
 use crate::support::{digits, errors};
@@ -93,8 +93,17 @@ fn the_textbooks_step_fails_from_afar_but_claims_no_plateau() {
     for set in &NONLINEAR {
         let fit =
             Problem::generic(set).start(set.starts[0]).method(Method::PureGaussNewton).solve();
-        if let Ok(fit) = fit {
-            assert_eq!(fit.rank(), set.certified.len(), "{}\n{fit}", set.name);
+        match fit.map_err(|error| error.best().unwrap().termination) {
+            Ok(fit) => assert_eq!(fit.rank(), set.certified.len(), "{}\n{fit}", set.name),
+            // The step diverges: it leaves the domain, lands on a plateau, or never settles.
+            Err(
+                Termination::Diverged
+                | Termination::Plateau { .. }
+                | Termination::Stalled
+                | Termination::Imprecise
+                | Termination::IterationLimit,
+            ) => {}
+            Err(other) => panic!("{}: {other}", set.name),
         }
     }
 }

@@ -8,6 +8,14 @@ use residua::{Dual, Error, Fit, Method, Model, Problem, Status, Termination, sol
 
 use crate::support::{METHODS, assert_digits, decay, decay_data, errors, grid};
 
+#[track_caller]
+fn assert_runs_off(result: Result<Fit, Error>) {
+    let error = result.unwrap_err();
+    let best = error.best().unwrap();
+    let is_limit = matches!(best.termination, Termination::Plateau { .. } | Termination::Runaway);
+    assert!(is_limit && !best.departures.is_empty(), "{error}");
+}
+
 fn rosenbrock<'a>() -> Problem<'a> {
     Problem::new(|[u, v]| [10.0 * (v - u * u), 1.0 - u]).start([-1.2, 1.0])
 }
@@ -35,7 +43,8 @@ fn the_pure_step_is_the_textbooks_even_uphill() {
     assert_digits(&path, &[1.0, -3.84, 1.0, 1.0], 12.0);
 
     let arctangent = || Problem::new(|[b]| [b.atan()]).start([1.5]);
-    assert!(arctangent().method(Method::PureGaussNewton).solve().is_err());
+    let diverged = arctangent().method(Method::PureGaussNewton).solve().unwrap_err();
+    assert_eq!(diverged.best().unwrap().termination, Termination::Stalled);
     assert!(arctangent().method(Method::GaussNewton).solve().unwrap().params()[0].abs() < 1e-15);
 }
 
@@ -125,24 +134,20 @@ fn budgets_and_the_callback_end_a_fit_with_its_best_point() {
 #[test]
 fn a_plateau_or_a_run_to_infinity_is_no_convergence() {
     for start in [0.0, 30.0, 1000.0] {
-        assert!(
-            Problem::new(|[b]| [(-b).exp() + 1.0, (-2.0 * b).exp()])
-                .start([start])
-                .solve()
-                .is_err(),
-            "{start}"
+        assert_runs_off(
+            Problem::new(|[b]| [(-b).exp() + 1.0, (-2.0 * b).exp()]).start([start]).solve(),
         );
     }
-    assert!(Problem::new(|[b]| [1.0 / b + 1.0]).start([1.0]).solve().is_err());
+    assert_runs_off(Problem::new(|[b]| [1.0 / b + 1.0]).start([1.0]).solve());
     // These tend to S = 0, so they end only when it underflows.
-    assert!(Problem::new(|[b]| [(-b).exp()]).solve().is_err());
-    assert!(Problem::new(|[b]| [1.0, 2.0].map(|x| 1.0 / (x + b * b))).solve().is_err());
+    assert_runs_off(Problem::new(|[b]| [(-b).exp()]).solve());
+    assert_runs_off(Problem::new(|[b]| [1.0, 2.0].map(|x| 1.0 / (x + b * b))).solve());
     assert!(Problem::new(|[b]| [b * b]).solve().is_ok());
     // A straight line is only the limit of this curve.
     let x = grid(20, 1.0, 5.0);
     let y: Vec<f64> = x.iter().map(|x| x + 0.01 * x * x).collect();
     let saturating = Model::new(|x, [a, k]| a * x / (k + x));
-    assert!(saturating.fit(&x, &y).start([10.0, 5.0]).bound(1, 0.0..).solve().is_err());
+    assert_runs_off(saturating.fit(&x, &y).start([10.0, 5.0]).bound(1, 0.0..).solve());
 }
 
 #[test]
@@ -193,7 +198,15 @@ fn the_rounding_of_a_run_to_infinity_is_not_taken_for_a_kink() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let y: Vec<f64> = x.iter().map(|x| x + 0.1 * x * x + rng.f64() - 0.5).collect();
         let fit = model.fit(&x, &y).start([1.0, 1.0]).bound(1, 0.0..).local().solve();
-        assert!(fit.is_err(), "seed {seed}\n{}", fit.unwrap());
+        let termination = fit.unwrap_err().best().unwrap().termination;
+        // Rounding may hide the slope before the judge has seen it level out.
+        assert!(
+            matches!(
+                termination,
+                Termination::Plateau { .. } | Termination::Stalled | Termination::Imprecise
+            ),
+            "seed {seed}: {termination}"
+        );
     }
 }
 
@@ -317,7 +330,7 @@ fn ridges_and_dead_starts_are_never_called_minima() {
     );
     let product =
         Problem::new(|[a, b, c]| [1.0, 2.0, 3.0].map(|y| a * b * c - y)).start([0.0; 3]).solve();
-    assert!(product.is_err() || product.is_ok_and(|fit| fit.rss() < 2.001));
+    assert_digits(&[product.unwrap().rss()], &[2.0], 9.0);
 
     let (x, y) = decay_data(30, 0);
     let best = decay().fit(&x, &y).solve().unwrap().rss();
@@ -325,7 +338,7 @@ fn ridges_and_dead_starts_are_never_called_minima() {
         x.iter().zip(&y).map(move |(x, y)| a * (-k * (x + 1.0)).exp() + c - y)
     });
     let flat = flat.start([1.0, 1e4, 0.0]).solve();
-    assert!(flat.is_err() || flat.is_ok_and(|fit| fit.rss() < 1.001 * best));
+    assert_digits(&[flat.unwrap().rss()], &[best], 9.0);
 }
 
 #[test]
@@ -337,15 +350,21 @@ fn a_valley_that_leads_to_infinity_is_no_singular_minimum() {
         let problem = Problem::new(|[a, k]| {
             x.iter().zip(y).map(move |(x, y)| y - a * (1.0 - (-k * x).exp()))
         });
-        if let Ok(fit) = problem.start(start).solve() {
-            assert!(fit.rss() < best * (1.0 + 1e-9), "{start:?}\n{fit}");
+        match problem.start(start).solve() {
+            Ok(fit) => assert!(fit.rss() < best * (1.0 + 1e-9), "{start:?}\n{fit}"),
+            // 1 - exp(-kx) has no digits left before k reaches 0.
+            Err(error) if error.best().unwrap().termination == Termination::Stalled => {
+                assert!(error.best().unwrap().params[1].abs() < 1e-9, "{error}")
+            }
+            error => assert_runs_off(error),
         }
     }
     let shifted =
         |b: &[f64]| x.iter().zip(y).map(|(x, y)| b[0] + b[1] * (1.7e9 + x) - y).collect::<Vec<_>>();
     let line = Model::new(|x, [a, b]| a + b * x).fit(&x, &y).solve().unwrap();
-    if let Ok(fit) = Problem::finite_differences(2, shifted).start([0.0, 5.0]).solve() {
-        assert_digits(&[fit.rss()], &[line.rss()], 2.0);
+    match Problem::finite_differences(2, shifted).start([0.0, 5.0]).solve() {
+        Ok(fit) => assert_digits(&[fit.rss()], &[line.rss()], 2.0),
+        Err(error) => assert_eq!(error.best().unwrap().termination, Termination::Imprecise),
     }
 }
 

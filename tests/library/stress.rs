@@ -9,7 +9,8 @@ fn count() -> u64 {
 
 /// Cases of kinds that a short run seldom meets: rounding that looks like a kink, a wild frequency,
 /// the edge of a logarithm's domain, and huge terms that cancel.
-const RARE: [u64; 10] = [1528, 15710, 80055, 7964, 32956, 92870, 97572, 13861, 92632, 90857];
+const RARE: [u64; 12] =
+    [54311, 71370, 1528, 15710, 80055, 7964, 32956, 92870, 97572, 13861, 92632, 90857];
 
 #[test]
 fn hard_robust_fits_are_not_given_up() {
@@ -47,4 +48,19 @@ fn sound_problems_are_solved() {
         }
     }
     assert!((errors.len() as u64) * 2000 < count(), "{}", errors.join("\n"));
+}
+
+#[cfg(feature = "sparse")]
+#[test]
+fn graphs_are_judged_as_curves_are() {
+    for seed in 0..count() {
+        let (wild, sound) = (wild::Case::new(seed), sound::Case::new(seed));
+        if let Some(Ok(fit)) = wild.solve_as_graph() {
+            assert_eq!(wild.verify(&fit), Ok(()), "seed {seed}: {}\n{fit}", wild.name());
+        }
+        if let Some(fit) = sound.solve_as_graph() {
+            let fit = fit.unwrap_or_else(|error| panic!("seed {seed}: {}: {error}", sound.name()));
+            assert_eq!(sound.verify(&fit), Ok(()), "seed {seed}: {}\n{fit}", sound.name());
+        }
+    }
 }

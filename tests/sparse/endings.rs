@@ -68,7 +68,15 @@ fn standing_still_is_not_converging() {
 #[test]
 fn a_run_to_infinity_is_an_error() {
     assert_runs_off(solve([1.0], |[a]| [1.0 / a + 1.0]).unwrap_err());
-    assert_runs_off(solve([6.0, 0.0], |[a, b]| [(-a * a).exp() - 0.5, b - 1.0]).unwrap_err());
+    assert_runs_off(solve([1.0, 0.0], |[a, b]| [(-a * a).exp() + 0.5, b - 1.0]).unwrap_err());
+}
+
+#[test]
+fn a_start_on_a_plateau_is_left() {
+    for start in [6.0, 60.0] {
+        let solution = solve([start, 0.0], |[a, b]| [(-a * a).exp() - 0.5, b - 1.0]).unwrap();
+        assert_near(solution.params()[0].abs(), 2f64.ln().sqrt(), 1e-9);
+    }
 }
 
 /// Two rays that diverge meet nowhere, and their point recedes while the rest converges.

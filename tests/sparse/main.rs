@@ -8,6 +8,7 @@ mod mistakes;
 mod orthogonal;
 mod routes;
 mod shared;
+mod verdicts;
 
 use residua::Fit;
 use residua::sparse::LinearSolver;

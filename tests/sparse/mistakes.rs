@@ -91,7 +91,10 @@ fn options_that_make_no_sense_are_refused() {
         |graph, [_, b]| _ = graph.bound(b, 1, 2.0..),
         "parameter 1 of block 1: its start",
     );
-    assert_refused(|graph, [a, _]| _ = graph.bound(a, 0, f64::NAN..), "outside its bounds");
+    assert_refused(
+        |graph, [a, _]| _ = graph.bound(a, 0, f64::NAN..),
+        "no value lies within its bounds",
+    );
     assert_refused(|graph, _| _ = graph.stop_at_decrease(-1.0), "stop_at_decrease");
     assert_refused(
         |graph, [a, _]| _ = graph.residuals([(a, [])], |a, []| a).loss(Loss::Huber, 0.0),

@@ -65,13 +65,15 @@ impl Case {
         let start = truth.iter().map(|b| vary(b, 0.15)).collect();
         let (rows, noise) = (rng.usize(20..100), [0.003, 0.03, 0.1][rng.usize(..3)]);
         let x: Vec<f64> = (0..rows).map(|i| 5.0 * (i as f64 + 0.5) / rows as f64).collect();
+        let loss = (rng.u8(..3) == 0).then(|| LOSSES[rng.usize(..5)]);
+        // A loss cannot tell an outlier from rounding in a row whose sigma is in y's last digits.
+        let pin = if loss.is_some() { -9.0 } else { -12.0 };
         let mut sigma = vec![noise; rows];
         match rng.u8(..5) {
             0 => sigma.iter_mut().for_each(|sigma| *sigma *= 10f64.powf(-6.0 * rng.f64())),
-            1 => sigma[rng.usize(..rows)] *= 10f64.powf(-12.0 * rng.f64()),
+            1 => sigma[rng.usize(..rows)] *= 10f64.powf(pin * rng.f64()),
             _ => {}
         }
-        let loss = (rng.u8(..3) == 0).then(|| LOSSES[rng.usize(..5)]);
         let loss_scale = (loss.is_some() && rng.bool()).then(|| 2.5 + 2.5 * rng.f64());
         let (is_model, is_local) = (rng.bool(), rng.bool());
         let y = Vec::new();
@@ -88,7 +90,9 @@ impl Case {
         let Self { loss, loss_scale, is_model, is_local, .. } = self;
         let ratio = self.sigma.iter().fold(1.0, |most: f64, sigma| most.max(self.sigma[0] / sigma));
         let family = FAMILIES[self.family].name;
-        format!("{family}, {ratio:.0e}, {loss:?} {loss_scale:.1?}, model {is_model}, local {is_local}")
+        format!(
+            "{family}, {ratio:.0e}, {loss:?} {loss_scale:.1?}, model {is_model}, local {is_local}"
+        )
     }
 
     fn curve(&self, row: usize, b: &[f64]) -> f64 {
@@ -142,10 +146,14 @@ impl Case {
         let rounding = rounding.fold(0.0, f64::max);
         let floor = here * (1.0 - 1e-8) - 10.0 * rounding * (here.sqrt() + rounding);
         let mut rng = Rng::with_seed(0);
-        for share in [1e-5, 1e-6, 1e-7].into_iter().flat_map(|share| [share; 8]) {
-            let moved: Vec<f64> = b.iter().map(|b| b * (1.0 + share * normal(&mut rng))).collect();
-            if cost(&moved) < floor {
-                return Err(format!("{:e} at {moved:?} is below {here:e}", cost(&moved)));
+        for _ in 0..16 {
+            let direction: Vec<f64> = b.iter().map(|b| b * normal(&mut rng)).collect();
+            let at = |share: f64| {
+                cost(&Vec::from_iter(b.iter().zip(&direction).map(|(b, d)| b + share * d)))
+            };
+            // Another minimum may lie just across a concave kink, so the way must fall from the start.
+            if at(1e-5).min(at(1e-6)) < floor && at(1e-8) < here {
+                return Err(format!("the cost falls from {here:e} along {direction:?}"));
             }
         }
         Ok(())

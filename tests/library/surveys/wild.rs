@@ -138,7 +138,8 @@ impl Case {
     #[cfg(feature = "sparse")]
     pub fn solve_as_graph(&self) -> Option<Result<Fit, Error>> {
         let rows = (0..self.x.len()).map(|i| [self.x[i], self.y[i], self.sigma[i]]);
-        let mut graph = super::curve_graph(&self.start, &self.bounds, rows, None, |x, b| self.curve(x, b));
+        let mut graph =
+            super::curve_graph(&self.start, &self.bounds, rows, None, |x, b| self.curve(x, b));
         self.loss.is_none().then(|| Ok(Fit::clone(&*graph.method(self.method).solve()?)))
     }
 

@@ -1,7 +1,7 @@
 //! Hands the data and the options to the library.
 
 use rayon::prelude::*;
-use residua::{Error, Fit, Formula, Model, ModelData, Setup};
+use residua::{BestPoint, Error, Fit, Formula, Model, ModelData, Setup};
 
 use super::Args;
 use super::data::{Data, Group};
@@ -11,6 +11,9 @@ use crate::progress::Progress;
 /// The level of every interval and band.
 pub const LEVEL: f64 = 0.95;
 
+/// Groups are turned into text this many at a time, on all threads.
+pub const BATCH: usize = 4096;
+
 pub struct Job<'a> {
     pub args: &'a Args,
     pub formula: &'a Formula,
@@ -19,16 +22,26 @@ pub struct Job<'a> {
 }
 
 /// The ends of each parameter's profile interval. An open end is `None`.
-type Profile = Vec<[Option<f64>; 2]>;
+type ProfileIntervals = Vec<[Option<f64>; 2]>;
 
 pub struct Outcome<'a> {
     pub group: &'a Group,
     pub fit: Result<Fit, Error>,
-    pub profile: Option<Result<Profile, Error>>,
+    pub profile: Option<Result<ProfileIntervals, Error>>,
 }
 
 impl Outcome<'_> {
-    pub fn profile(&self) -> Option<&Profile> {
+    /// The best point, if the best fit is a limit that no parameters attain.
+    pub fn limit(&self) -> Option<&BestPoint> {
+        self.fit.as_ref().err()?.best().filter(|best| !best.departures.is_empty())
+    }
+
+    /// The parameters of a fit or of a limit.
+    pub fn params(&self) -> Option<&[f64]> {
+        self.fit.as_ref().map(Fit::params).ok().or_else(|| Some(&self.limit()?.params))
+    }
+
+    pub fn profile(&self) -> Option<&ProfileIntervals> {
         self.profile.as_ref()?.as_ref().ok()
     }
 }

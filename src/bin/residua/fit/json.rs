@@ -5,10 +5,7 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use serde_json::{Value, json, to_value};
 
-use super::job::{Job, Outcome};
-
-/// Groups are turned into text this many at a time, on all threads.
-const BATCH: usize = 4096;
+use super::job::{BATCH, Job, Outcome};
 
 /// One object or, with `--by`, a list with an object on each line.
 pub fn write(

@@ -104,36 +104,48 @@ impl Files {
         outcomes: &[Outcome],
         notes: &mut Vec<String>,
     ) -> Result<(), Refusal> {
-        let fits = Vec::from_iter(
-            outcomes.iter().filter_map(|outcome| Some((outcome.group, outcome.fit.as_ref().ok()?))),
-        );
-        if self.plot.is_none() && self.output.is_none() {
-            return Ok(());
-        }
-        if fits.is_empty() {
-            notes.push("no file was written, since there is no fit to show".to_owned());
-            return Ok(());
-        }
-        if let failed @ 1.. = outcomes.len() - fits.len() {
-            notes.push(format!("what was saved leaves out {} with no fit", count(failed, "group")));
-        }
         let mut drafts = Vec::new();
         if let Some(plot) = &self.plot {
-            let shown = &fits[..fits.len().min(crate::plot::MAX_SERIES)];
-            if shown.len() < fits.len() {
+            let curves = Vec::from_iter(
+                outcomes.iter().filter_map(|outcome| Some((outcome, outcome.params()?))),
+            );
+            notes.extend(omission("--plot", curves.len(), outcomes.len()));
+            let shown = &curves[..curves.len().min(crate::plot::MAX_SERIES)];
+            if shown.len() < curves.len() {
                 notes.push(format!(
                     "the plot shows the first {} of {} fits",
                     shown.len(),
-                    fits.len()
+                    curves.len()
                 ));
             }
-            let svg = figure::of(job, shown)?.to_svg()?;
-            drafts.push(plot.draft(|file| file.write_all(svg.as_bytes()))?);
+            if !shown.is_empty() {
+                let svg = figure::of(job, shown)?.to_svg()?;
+                drafts.push(plot.draft(|file| file.write_all(svg.as_bytes()))?);
+            }
         }
         if let Some(output) = &self.output {
-            drafts.push(output.draft(|file| export::write(file, job, &fits))?);
+            let fits = Vec::from_iter(
+                outcomes
+                    .iter()
+                    .filter_map(|outcome| Some((outcome.group, outcome.fit.as_ref().ok()?))),
+            );
+            notes.extend(omission("--output", fits.len(), outcomes.len()));
+            if !fits.is_empty() {
+                drafts.push(output.draft(|file| export::write(file, job, &fits))?);
+            }
         }
         Ok(drafts.into_iter().try_for_each(|draft| draft.publish())?)
+    }
+}
+
+/// The note on a file that holds only some of all groups.
+fn omission(option: &str, held: usize, all: usize) -> Option<String> {
+    match all - held {
+        0 => None,
+        _ if held == 0 => {
+            Some(format!("no file was written for {option}, since there is no fit to show"))
+        }
+        failed => Some(format!("{option} leaves out {} with no fit", count(failed, "group"))),
     }
 }
 

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use rayon::prelude::*;
-use residua::{Fit, Rounded, Search, Status};
+use residua::{Fit, Rounded, Search, Status, Table};
 
-use super::job::{Job, Outcome};
-use crate::text::{count, list, printable, write_aligned};
+use super::job::{BATCH, Job, Outcome};
+use crate::text::{count, list, printable};
 
 pub fn write(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Result<()> {
     writeln!(out, "{}\n{}", printable(&job.formula.to_string()), summary(job))?;
@@ -14,16 +14,20 @@ pub fn write(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Resul
         writeln!(out)?;
         return write_groups(out, job, outcomes);
     }
-    // The message about a single failed fit gives its best point.
+    if let Some(limit) = outcomes[0].limit() {
+        writeln!(out, "\n{}\nS tends to {}", limit.table(), Rounded::to_digits(limit.rss, 6))?;
+        return writeln!(out, "NOT CONVERGED: {}", limit.termination);
+    }
+    // The message about any other failed fit gives its best point.
     let [outcome @ Outcome { fit: Ok(fit), .. }] = outcomes else {
         return Ok(());
     };
     writeln!(out, "\n{fit}")?;
     if outcome.profile().is_some() {
         let names = job.data.formula.parameters().iter().enumerate();
-        let rows = names.map(|(j, &name)| format!("{name}\t{}", profile_interval(outcome, fit, j)));
-        writeln!(out)?;
-        write_aligned(out, "parameter\t95% profile interval", &Vec::from_iter(rows))?;
+        let mut table = Table::new(["parameter", "95% profile interval"]);
+        names.for_each(|(j, &name)| table.push([name, &profile_interval(outcome, fit, j)]));
+        write!(out, "\n{table}")?;
     }
     Ok(())
 }
@@ -112,7 +116,11 @@ fn write_groups(out: &mut impl Write, job: &Job, outcomes: &[Outcome]) -> io::Re
                 None => format!("not fitted: {}", job.cause(error, outcome.group)),
             }),
         }
-        row.join("\t")
+        row
     };
-    write_aligned(out, &header.join("\t"), &outcomes.par_iter().map(row).collect::<Vec<_>>())
+    let mut table = Table::new(header);
+    for batch in outcomes.chunks(BATCH) {
+        batch.par_iter().map(row).collect::<Vec<_>>().into_iter().for_each(|row| table.push(row));
+    }
+    write!(out, "{table}")
 }
