@@ -29,6 +29,7 @@ use crate::minimize::{
 };
 use crate::noise::NoiseFloor;
 use crate::reduce::{LocalModel, Objective};
+use crate::residuals::ROUNDING_RESOLUTION;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Verdict {
@@ -94,16 +95,28 @@ struct Origin<O: Objective> {
     response_norm: Option<f64>,
 }
 
-/// A step of this share of its variable shows that the variable has not settled: the first after a
-/// test of convergence was passed, the second after a stall, which leaves a step in any case.
-const UNSETTLED: [f64; 2] = [1e-4, 1e-2];
-/// A kink is certified only where the noise that the cost shows is within the first share of it. A
-/// weak direction magnifies noise in the gradient, so beside one it is the second.
-const SMOOTH: [f64; 2] = [1e-8, 1e-10];
+impl<O: Objective> Origin<O> {
+    /// Whether variable `j` has grown beyond what a start's error would explain.
+    fn is_outgrown(&self, j: usize, value: f64) -> bool {
+        const FACTOR: f64 = 100.0;
+        self.variables[j] != 0.0 && value.abs() > FACTOR * self.variables[j].abs()
+    }
+}
+
+/// A step of this share of its variable shows that the variable has not settled.
+const UNSETTLED: f64 = 1e-4;
+/// The same after a stall, which leaves a step in any case.
+const UNSETTLED_AT_STALL: f64 = 1e-2;
+/// A kink is certified only where the noise that the cost shows is within this share of it.
+const SMOOTH: f64 = 1e-8;
+/// The same beside a weak direction, which magnifies noise in the gradient.
+const SMOOTH_IF_WEAK: f64 = 1e-10;
 /// Or else within this multiple of what rounding explains.
 const OF_ROUNDING: f64 = 4.0;
-/// How often a descent is resumed, and how often from far along a valley, before it is given up.
-const RESUMPTIONS: [usize; 2] = [40, 12];
+/// How often a descent is resumed before it is given up. Each crease of a kink takes one or two.
+const RESUMPTIONS: usize = 40;
+/// How many of those may be from far along a valley, where each goes at least tenfold further.
+const STRIDES: usize = 12;
 
 /// Descends from the current point and judges the end, in turns, until there is a verdict. The
 /// point that it is about is then the current one. `response_norm` is that of the weighted y.
@@ -134,7 +147,7 @@ pub(crate) fn descend<O: Objective, S: Strategy<O>>(
             Err(lower) => lower,
         };
         strides += usize::from(matches!(lower, Lower::AlongValley { .. }));
-        if rounds >= RESUMPTIONS[0] || strides >= RESUMPTIONS[1] {
+        if rounds >= RESUMPTIONS || strides >= STRIDES {
             return Judge::<O, S>::new(minimizer, &origin, settings).give_up(lower);
         }
     }
@@ -161,12 +174,7 @@ fn at_a_glance<O: Objective>(
         // The learnt term may hide that J is singular here, or may just be too large.
         end.subproblem.solve_undamped(minimizer, false);
     }
-    let evidence = Evidence {
-        point: &minimizer.current,
-        origin,
-        end,
-        is_exact: minimizer.objective.resolution() <= crate::residuals::ROUNDING_RESOLUTION,
-    };
+    let evidence = Evidence::new(&minimizer.objective, &minimizer.current, origin, end);
     let count = last_step.len();
     let is_regular = evidence.passed().is_some()
         && evidence.is_precise()
@@ -199,10 +207,20 @@ struct Evidence<'a, O: Objective> {
     origin: &'a Origin<O>,
     end: &'a End<O>,
     /// Whether J is right to rounding error, so that what looks linear is.
-    is_exact: bool,
+    has_exact_jacobian: bool,
 }
 
-impl<O: Objective> Evidence<'_, O> {
+impl<'a, O: Objective> Evidence<'a, O> {
+    #[inline]
+    fn new(objective: &O, point: &'a Point<O>, origin: &'a Origin<O>, end: &'a End<O>) -> Self {
+        Self {
+            point,
+            origin,
+            end,
+            has_exact_jacobian: objective.resolution() <= ROUNDING_RESOLUTION,
+        }
+    }
+
     /// The Gauss-Newton step's predicted reduction.
     #[inline]
     fn reduction(&self) -> f64 {
@@ -249,28 +267,24 @@ impl<O: Objective> Evidence<'_, O> {
 
     /// Whether a variable may lie along a weak direction: its column depends on the others, or the
     /// step would still move it far.
-    #[inline]
+    #[inline(always)]
     fn is_suspect(&self, j: usize) -> bool {
         /// A constant column has not vanished if its term is this share of the residuals.
         const FELT: f64 = 1e-4;
-        const GROWN: f64 = 100.0;
         let (subproblem, progress) = (&self.end.subproblem, &self.end.progress);
         let (step, value) = (subproblem.gauss_newton_step[j], self.point.variables[j]);
-        let is_linear = progress.is_linear && self.is_exact;
+        let is_linear = progress.is_linear && self.has_exact_jacobian;
         if subproblem.held[j] {
             false
         } else if self.is_root() {
             // Nothing is lower than a root, so the only doubt is whether it lies at infinity.
-            let (norm, start) =
-                (self.point.local.column_norms()[j], self.origin.variables[j].abs());
+            let norm = self.point.local.column_norms()[j];
             let has_faded = norm <= FELT * self.origin.column_norms[j]
                 && value.abs() > FELT * subproblem.extent[j];
-            let is_loose = self.moves(j, UNSETTLED[0])
+            let is_loose = self.moves(j, UNSETTLED)
                 || subproblem.gauss_newton.is_none_or(|solved| solved.rank_deficient);
             norm == 0.0
-                || (is_loose
-                    && !is_linear
-                    && (has_faded || (start > 0.0 && value.abs() > GROWN * start)))
+                || (is_loose && !is_linear && (has_faded || self.origin.is_outgrown(j, value)))
         } else if step == 0.0 {
             // A quadratic has no saddles, but a column that has vanished looks constant too.
             let norm = self.point.local.column_norms()[j];
@@ -279,9 +293,9 @@ impl<O: Objective> Evidence<'_, O> {
                 || (is_dependent
                     && !(is_linear && norm * value.abs() > FELT * self.point.cost.sqrt()))
         } else if self.passed().is_some() {
-            !progress.is_steady && !is_linear && self.moves(j, UNSETTLED[0])
+            !progress.is_steady && !is_linear && self.moves(j, UNSETTLED)
         } else {
-            step.is_nan() || step.abs() > UNSETTLED[1] * value.abs()
+            step.is_nan() || step.abs() > UNSETTLED_AT_STALL * value.abs()
         }
     }
 }
@@ -312,9 +326,7 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
     }
 
     fn evidence<'e>(&'e self, end: &'e End<O>) -> Evidence<'e, O> {
-        let is_exact =
-            self.minimizer.objective.resolution() <= crate::residuals::ROUNDING_RESOLUTION;
-        Evidence { point: &self.anchor, origin: self.origin, end, is_exact }
+        Evidence::new(&self.minimizer.objective, &self.anchor, self.origin, end)
     }
 
     #[inline(never)]
@@ -357,6 +369,7 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
         mut suspects: Vec<usize>,
     ) -> Result<Verdict, Lower> {
         if end.stop == Stop::Settled
+            && is_precise
             && let Some(verdict) = self.settle(end, poised)?
         {
             return Ok(verdict);
@@ -385,12 +398,11 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
     fn explain_stall(&mut self, end: &End<O>, suspects: &[usize]) -> Result<Termination, Lower> {
         // The dips of a noisy cost would pass for kinks, and differences across one give no gradient.
         let (cost, declared) = (self.anchor.cost, self.anchor.noise().resolution(self.anchor.cost));
-        let share = SMOOTH[usize::from(!suspects.is_empty())];
+        let share = if suspects.is_empty() { SMOOTH } else { SMOOTH_IF_WEAK };
         let is_smooth = self.tolerance <= (share * cost).max(OF_ROUNDING * declared);
         let is_stationary =
-            self.evidence(end).is_exact && is_smooth && self.is_stationary_kink()?;
-        self.follow_closely(end, suspects)?;
-        if is_stationary { Ok(Termination::Singular) } else { self.judge_by_noise(end) }
+            self.evidence(end).has_exact_jacobian && is_smooth && self.is_stationary_kink()?;
+        Ok(if is_stationary { Termination::Singular } else { self.judge_by_noise(end) })
     }
 
     /// Returns to the anchor. Probes that were cut short show nothing.

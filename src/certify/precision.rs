@@ -2,11 +2,12 @@
 
 use std::array::from_fn;
 
+use super::valley::has_vanished;
 use super::{Evidence, Judge, Lower, UNSETTLED};
 use crate::error::Termination;
 use crate::minimize::{DIGITS, End, ORTHOGONAL, Strategy};
 use crate::reduce::{LocalModel, Objective};
-use crate::residuals::roughness::{POINTS, deviation};
+use crate::residuals::roughness::{NODES, POINTS, deviation};
 
 /// A difference in cost means something beyond this many standard deviations of its noise.
 const DEVIATIONS: f64 = 10.0;
@@ -21,6 +22,8 @@ impl<O: Objective> Evidence<'_, O> {
         /// Where the floor explains the residuals, they must have fallen by this factor, or else
         /// the floor must not have risen by it.
         const CHANGE: f64 = 1e6;
+        /// The square of a variable beyond this size, or of its reciprocal, is out of range.
+        const EXTREME: f64 = 1e150;
         let (cost, noise, origin) = (self.point.cost, self.point.rounding(), self.origin);
         let drowns_data = origin.response_norm.is_some_and(|norm| noise.0 > OF_DATA * norm);
         let has_caught_up = noise.could_explain(cost)
@@ -31,7 +34,14 @@ impl<O: Objective> Evidence<'_, O> {
         let is_lost = |j: usize| {
             norms[j] == 0.0 && (gradient[j] * self.point.variables[j]).abs() > ORTHOGONAL * cost
         };
-        !(drowns_data || has_caught_up || (0..norms.len()).any(is_lost))
+        // Beside such a variable, a column may have vanished only because a factor of it underflowed.
+        let is_extreme =
+            |value: &f64| *value != 0.0 && !(EXTREME.recip()..EXTREME).contains(&value.abs());
+        let is_idle = |j: usize| self.point.variables[j] != 0.0 && has_vanished(self.point, j);
+        let may_have_underflowed = self.point.variables.iter().any(is_extreme)
+            && !noise.could_explain(cost)
+            && (0..norms.len()).any(is_idle);
+        !(drowns_data || has_caught_up || may_have_underflowed || (0..norms.len()).any(is_lost))
     }
 
     /// Whether a step that still matters is waived only for the noise floor, which may all be one
@@ -93,7 +103,7 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         Ok(())
     }
 
-    /// The cost at equally spaced points from the minimiser's current one to the end of `step`.
+    /// The cost at points from the minimiser's current one to the end of `step`.
     fn scan(&mut self, step: &[f64]) -> [f64; POINTS] {
         let minimizer = &mut *self.minimizer;
         from_fn(|k| {
@@ -101,7 +111,7 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
                 return minimizer.current.cost;
             }
             for (j, step) in step.iter().enumerate() {
-                let value = minimizer.current.variables[j] + step * k as f64 / (POINTS - 1) as f64;
+                let value = minimizer.current.variables[j] + step * NODES[k] / NODES[POINTS - 1];
                 minimizer.trial.variables[j] = minimizer.bounds.clamp(j, value);
             }
             minimizer.evaluate_trial()
@@ -138,7 +148,7 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
     }
 
     /// Judges a stall by the noise that the cost shows along the Gauss-Newton step.
-    pub(super) fn judge_by_noise(&mut self, end: &End<O>) -> Result<Termination, Lower> {
+    pub(super) fn judge_by_noise(&mut self, end: &End<O>) -> Termination {
         /// A reduction of this share of the cost moves the estimates by a fraction of their errors.
         const INSIGNIFICANT: f64 = 1e-2;
         self.return_to_anchor();
@@ -147,27 +157,27 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         let evidence = self.evidence(end);
         let (reduction, resolution) =
             (evidence.reduction(), self.tolerance + DEVIATIONS * deviation(costs));
-        let is_short = !(0..step.len()).any(|j| evidence.moves(j, UNSETTLED[0]));
+        let is_short = !(0..step.len()).any(|j| evidence.moves(j, UNSETTLED));
+        // Noise that has grown with a variable marks a run to infinity.
+        let is_leaving = |j: usize| {
+            evidence.is_suspect(j) || self.origin.is_outgrown(j, self.anchor.variables[j])
+        };
         let is_slight = reduction <= INSIGNIFICANT * self.anchor.cost
-            && !(0..step.len()).any(|j| evidence.is_suspect(j) && step[j] != 0.0);
+            && !(0..step.len()).any(|j| step[j] != 0.0 && is_leaving(j));
         let is_held_back = end.subproblem.gauss_newton.is_none_or(|solved| solved.is_held_back);
         if reduction <= resolution && (is_short || is_slight) && !is_held_back {
-            return Ok(Termination::RoundingLevel);
+            return Termination::RoundingLevel;
         }
         // The data may round more than the variables do, as where those are near zero.
         if self.minimizer.resolve_rows()
             && self.minimizer.evaluate_at(&self.anchor.variables) == 0.0
         {
-            return Ok(Termination::RoundingLevel);
+            return Termination::RoundingLevel;
         }
-        // The scaling that a long descent accumulates can itself be what stalls it.
-        if self.anchor.cost < end.progress.first_cost - self.tolerance {
-            return Err(Lower::Nearby);
-        }
-        Ok(if reduction <= self.tolerance || is_held_back {
+        if reduction <= self.tolerance || is_held_back {
             Termination::Imprecise
         } else {
             Termination::Stalled
-        })
+        }
     }
 }

@@ -23,6 +23,9 @@ const VANISHED: f64 = 1e-4;
 /// larger rise needs no measurement of it.
 const NOISE_GROWTH: f64 = 1e3;
 
+/// A margin for the growth of a column along a profile.
+const COLUMN_GROWTH: f64 = 10.0;
+
 /// The multiples of a variable along its profile. The first few suffice unless it has vanished,
 /// when nothing tells how far away its effect begins.
 const OUTWARD: (usize, &[f64]) = (3, &[1.1, 2.0, 10.0, 1e3, 1e6, 1e12, 1e18, 1e27, 1e45]);
@@ -46,7 +49,7 @@ enum Side {
 }
 
 /// What following one variable showed.
-struct Profile {
+struct Valley {
     inward: Side,
     outward: Side,
     /// Whether the variable has no effect, rather than one that the others make up for.
@@ -73,9 +76,9 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
             return Ok(Finding::Bounded(None));
         }
         let (anchor, step) = (&self.anchor, &end.subproblem.gauss_newton_step);
-        let is_exact = anchor.noise().could_explain(anchor.cost);
         // Where the fit is exact, or an amplitude is on a bound, a variable may rightly be idle.
-        let may_be_idle = is_exact || self.minimizer.bounds.touches(&anchor.variables);
+        let may_be_idle = anchor.noise().could_explain(anchor.cost)
+            || self.minimizer.bounds.touches(&anchor.variables);
         // The largest terms first, since those that cancel are the ones that leave.
         let urgency = |j: usize| {
             if step[j] == 0.0 {
@@ -85,6 +88,10 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
             }
         };
         suspects.sort_by(|&a, &b| urgency(b).total_cmp(&urgency(a)));
+        // Redundant variables stay near their starts, and must not use up the turns of one that leaves.
+        suspects.sort_by_key(|&j| {
+            !(has_vanished(anchor, j) || self.origin.is_outgrown(j, anchor.variables[j]))
+        });
         let [rank, _] = self.minimizer.objective.ranks(&mut self.anchor.local);
         let most = SUSPECTS.min(WORK / self.anchor.variables.len());
 
@@ -92,9 +99,9 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         while let Some(&j) = suspects.get(next) {
             next += 1;
             let is_zero = self.anchor.local.column_norms()[j] == 0.0;
-            let Profile { inward, outward, has_vanished, is_sole } = match next <= most {
+            let Valley { inward, outward, has_vanished, is_sole } = match next <= most {
                 true => self.profile(j, suspects)?,
-                false if (is_zero && self.origin.column_norms[j] > 0.0) || rank == 0 => Profile {
+                false if (is_zero && self.origin.column_norms[j] > 0.0) || rank == 0 => Valley {
                     inward: Side::Level,
                     outward: Side::Level,
                     has_vanished: true,
@@ -154,10 +161,10 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
     }
 
     /// Looks inward and outward along variable `j`. Those that grow with it join the `suspects`.
-    fn profile(&mut self, j: usize, suspects: &mut Vec<usize>) -> Result<Profile, Lower> {
+    fn profile(&mut self, j: usize, suspects: &mut Vec<usize>) -> Result<Valley, Lower> {
         /// A variable moves with the suspect if it changes by this share of itself.
         const PARTNER: f64 = 1e-2;
-        let mut found = Profile {
+        let mut found = Valley {
             inward: Side::Unknown,
             outward: Side::Unknown,
             has_vanished: has_vanished(&self.anchor, j),
@@ -205,7 +212,7 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
     }
 
     /// Follows the profile of variable `j` away from zero or towards it, until the cost differs.
-    fn walk(&mut self, j: usize, is_outward: bool, found: &mut Profile) -> Result<Side, Lower> {
+    fn walk(&mut self, j: usize, is_outward: bool, found: &mut Valley) -> Result<Side, Lower> {
         let (value, norm) = (self.anchor.variables[j], self.anchor.local.column_norms()[j]);
         let (first_few, multiples) = if is_outward { OUTWARD } else { INWARD };
         let count = if has_vanished(&self.anchor, j) { multiples.len() } else { first_few };
@@ -236,8 +243,8 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
                 point.cost - self.anchor.cost,
                 self.tolerance.max(point.noise().resolution(point.cost)),
             );
-            // What the column itself could make of this change, with a margin for its growth.
-            let reach = 10.0 * norm * (point.variables[j] - value).abs();
+            // What the column itself could make of this change.
+            let reach = COLUMN_GROWTH * norm * (point.variables[j] - value).abs();
             let beyond_slope = rise > reach * (2.0 * self.anchor.cost.sqrt() + reach);
             let noise_growth = NOISE_GROWTH * (target / size).abs().max((size / target).abs());
             if rise <= tolerance && is_blocked {
@@ -247,10 +254,8 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
                 });
             } else if rise <= tolerance {
                 side = Side::Level;
-                if found.has_vanished && !has_vanished(point, j) {
-                    // It was only near zero.
-                    found.has_vanished = false;
-                }
+                // It may only have been near zero.
+                found.has_vanished &= has_vanished(point, j);
                 if !found.has_vanished && targets.len() + first_few <= count {
                     break;
                 }
@@ -276,40 +281,19 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         Some(end)
     }
 
-    /// A narrow, curved valley may still fall where every straight line rises. So this goes just far
-    /// enough along each suspect's profile for the model to promise a plain gain.
-    pub(super) fn follow_closely(&mut self, end: &End<O>, suspects: &[usize]) -> Result<(), Lower> {
-        /// That gain in tolerances, and the share of the variable that is not exceeded for it.
-        const PLAIN_GAIN: f64 = 100.0;
-        const NEAR: f64 = 1e-3;
-        for &j in suspects {
-            let (value, step) = (self.anchor.variables[j], end.subproblem.gauss_newton_step[j]);
-            let offset = (PLAIN_GAIN * self.tolerance / self.evidence(end).reduction() * step)
-                .abs()
-                .min(NEAR * value.abs());
-            let mut start = self.anchor.variables.clone();
-            start[j] = self.minimizer.bounds.clamp(j, value + offset.copysign(step));
-            self.return_to_anchor();
-            if self.probe(&start, Some(j), None).is_some() && self.is_below(self.anchor.cost) {
-                return Err(Lower::Nearby);
-            }
-        }
-        Ok(())
-    }
-
     /// Goes on along a profile for as long as it falls.
     fn run_down(&mut self, j: usize, targets: impl Iterator<Item = f64>) {
         for target in targets {
             let best = self.minimizer.current.clone();
             if !(self.hold_at(j, target).is_some() && self.is_below(best.cost)) {
-                self.minimizer.current = best;
+                *self.minimizer.current = best;
                 return;
             }
         }
     }
 }
 
-fn has_vanished<O: Objective>(at: &Point<O>, j: usize) -> bool {
+pub(super) fn has_vanished<O: Objective>(at: &Point<O>, j: usize) -> bool {
     let effect = at.local.column_norms()[j] * at.variables[j].abs();
     effect <= VANISHED * at.cost.sqrt() || at.noise().could_explain(effect * effect)
 }

@@ -4,7 +4,7 @@ use super::Descent;
 use crate::certify::Verdict;
 use crate::error::Termination;
 use crate::linalg::{Short, Size, with_size};
-use crate::minimize::{Bounds, Budget, Minimizer, Settings, TrustRegion, solve_linear};
+use crate::minimize::{Bounds, Budget, Minimizer, Point, Settings, TrustRegion, solve_linear};
 use crate::noise::NoiseFloor;
 use crate::parameters::ParameterSpace;
 use crate::reduce::dense::{Curvature, Dense};
@@ -47,8 +47,10 @@ impl DenseSolver<'_> {
     ) -> Option<DenseDescent> {
         let limits = self.space.free_limits();
         let objective = Dense::new(size, self.space, reducer);
+        let points = &mut Point::pair(&objective);
         let minimizer = &mut Minimizer::new(
             objective,
+            points,
             Bounds::new(&limits),
             settings.eliminated(self.linear),
             budget,
@@ -85,7 +87,8 @@ impl DenseSolver<'_> {
         let mut free = Short::from_slice(&self.space.gather(params));
         let cost = with_size!(free.len(), size => {
             let objective = Dense::new(size, self.space, reducer).precise();
-            Minimizer::new(objective, Bounds::new(&limits), self.linear, &mut Budget::default()).project(&mut free)
+            let (points, budget) = (&mut Point::pair(&objective), &mut Budget::default());
+            Minimizer::new(objective, points, Bounds::new(&limits), self.linear, budget).project(&mut free)
         }; 1 2 3);
         self.space.scatter(&free, params);
         cost
@@ -101,7 +104,7 @@ impl DenseSolver<'_> {
         with_size!(free.len(), size => {
             let mut objective = Dense::new(size, self.space, reducer).precise();
             let (cost, mut local) = objective.model_at(&free)?;
-Some((cost, objective.curvature(&free, &mut local)))
+            Some((cost, objective.curvature(&free, &mut local)))
         }; 1 2 3)
     }
 }

@@ -5,7 +5,7 @@ mod dense;
 pub(crate) use dense::{DenseDescent, DenseSolver};
 
 use crate::certify::{self, Verdict};
-use crate::linalg::{Short, Size};
+use crate::linalg::Short;
 use crate::minimize::{Minimizer, Settings, Strategy};
 use crate::noise::NoiseFloor;
 use crate::reduce::Objective;
@@ -40,13 +40,7 @@ pub(crate) fn run<O: Objective, S: Strategy<O>, C>(
     response_norm: Option<f64>,
     curvature: impl FnOnce(&mut Minimizer<O>) -> C,
 ) -> Option<Descent<C>> {
-    if !minimizer.move_to(start, None) {
-        // Amplitudes may overflow the cost where nothing else does.
-        let mut start = minimizer.objective.size().copied(start);
-        let linear = (0..minimizer.linear.len()).filter(|&j| minimizer.linear[j]);
-        linear.for_each(|j| start[j] = minimizer.bounds.clamp(j, 0.0));
-        (!minimizer.linear.is_empty() && minimizer.move_to(&start, None)).then_some(())?;
-    }
+    minimizer.move_to(start, None).then_some(())?;
     let verdict = certify::descend::<O, S>(minimizer, settings, response_norm);
     let curvature = curvature(minimizer);
     let end = &minimizer.current;

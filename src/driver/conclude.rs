@@ -3,12 +3,12 @@
 use super::{Candidate, Driver, Formulation};
 use crate::certify::Verdict;
 use crate::descent::Descent;
-use crate::error::{BestPoint, Error, Termination};
+use crate::error::{BestPoint, Departure, Error, Termination};
 use crate::noise::{Influence, NoiseFloor, Purpose, Stage, Variance};
 use crate::statistics::{Basis, Effort, Fit, Search};
 
 impl<F: Formulation> Driver<'_, '_, F> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn conclude(
         &mut self,
         winner: Candidate<F::Curvature>,
@@ -25,15 +25,29 @@ impl<F: Formulation> Driver<'_, '_, F> {
             }
             (None, Verdict::Limit(limit)) => {
                 let departures = limit.departures.clone();
-                let fit = self.state(descent, stage, search)?;
-                let mut best =
-                    self.best_point(fit.params(), fit.rss(), fit.iterations(), fit.termination());
-                best.std_errors.copy_from_slice(fit.std_errors());
-                departures.iter().for_each(|departure| best.std_errors[departure.parameter] = None);
-                Err(Error::NotConverged(Box::new(BestPoint { departures, ..best })))
+                Err(self.limit(descent, stage, departures))
             }
             (None, _) => self.state(descent, stage, search),
         }
+    }
+
+    /// The parameters that do not leave have estimates, as at a minimum.
+    #[cold]
+    fn limit(
+        &mut self,
+        descent: Descent<F::Curvature>,
+        stage: Stage,
+        departures: Vec<Departure>,
+    ) -> Error {
+        let fit = match self.state(descent, stage, Search::NotRun) {
+            Ok(fit) => fit,
+            Err(error) => return error,
+        };
+        let mut best =
+            self.best_point(fit.params(), fit.rss(), fit.iterations(), fit.termination());
+        best.std_errors.copy_from_slice(fit.std_errors());
+        departures.iter().for_each(|departure| best.std_errors[departure.parameter] = None);
+        Error::NotConverged(Box::new(BestPoint { departures, ..best }))
     }
 
     #[cold]
@@ -97,7 +111,7 @@ impl<F: Formulation> Driver<'_, '_, F> {
     }
 
     /// The statistics are stated in the plain S and JᵀJ, whatever was minimised.
-    #[inline]
+    #[inline(always)]
     fn state(
         &mut self,
         descent: Descent<F::Curvature>,

@@ -31,6 +31,11 @@ pub(crate) trait Formulation {
     fn observations(&self) -> Observations;
     fn loss_groups(&self) -> &[LossGroup];
 
+    /// How many free parameters only the rows of this loss group depend on, as far as that is known.
+    fn own_parameters(&self, _group: usize) -> usize {
+        0
+    }
+
     /// The start, with a default for each value that was not given.
     fn start(&self) -> Short<f64>;
 

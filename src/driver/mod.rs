@@ -176,8 +176,9 @@ impl<'a, 'o, F: Formulation> Driver<'a, 'o, F> {
         let cautious = Settings { is_cautious: true, ..self.controls.settings() };
         let second = self.formulation.descend(start, stage, cautious, self.budget)?;
         let standing = |descent: &Descent<_>| self.standing(descent, descent.cost);
+        let claim = if first.verdict.is_minimum() { Claim::Minimum } else { Claim::Equal };
         let wins = |second: &Descent<_>| {
-            self.ranking().displaces(standing(second), standing(&first), Claim::Equal)
+            self.ranking().displaces(standing(second), standing(&first), claim)
         };
         Ok(Some(second.filter(wins).unwrap_or(first)))
     }
@@ -286,10 +287,11 @@ impl<'a, 'o, F: Formulation> Driver<'a, 'o, F> {
                 candidates.map(|candidate| self.typical_residual(&candidate.descent));
             let stage = Stage { purpose: Purpose::Ranking, sigma: one?.min(other?) };
             for (cost, candidate) in costs.iter_mut().zip(candidates) {
-                *cost = self
-                    .formulation
-                    .evaluate(&candidate.descent.params, stage)
-                    .map_or(f64::INFINITY, |(cost, _)| cost);
+                *cost = match self.formulation.evaluate(&candidate.descent.params, stage) {
+                    Ok((cost, _)) => cost,
+                    Err(Error::NotFiniteAtStart { .. } | Error::OutOfRange) => f64::INFINITY,
+                    Err(error) => return Err(error),
+                };
             }
         }
         Ok([0, 1].map(|k| self.standing(&candidates[k].descent, costs[k])))

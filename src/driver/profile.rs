@@ -3,12 +3,17 @@
 
 use super::dense::DenseFit;
 use super::{Controls, Driver, Formulation};
+use crate::certify::Verdict;
 use crate::error::{Error, Termination};
 use crate::linalg::Short;
 use crate::minimize::Budget;
 use crate::noise::{NoiseFloor, Stage};
 use crate::parameters::Status;
 use crate::statistics::Fit;
+
+/// The most points on the way out, and again on the way to the crossing. Doubling or halving this
+/// often covers more digits than an `f64` has.
+const STATIONS: usize = 80;
 
 /// Each parameter's interval, for a `fit` of this formulation.
 pub(crate) fn profile_intervals(
@@ -68,7 +73,7 @@ struct Station {
     /// The distance from the estimate.
     distance: f64,
     /// The root of the rise in S, over the threshold. It is nearly linear in the distance. NaN
-    /// where the model is not defined.
+    /// where the model is not defined, or the descent failed.
     height: f64,
 }
 
@@ -80,6 +85,8 @@ impl Station {
 
 impl Profile<'_, '_, '_> {
     fn station(&mut self, from: &Station, sign: f64, distance: f64) -> Result<Station, Error> {
+        /// A point shows a lower minimum only below this share of S, since an exact fit has no threshold.
+        const LOWER: f64 = 0.999;
         let (j, space) = (self.parameter, self.others.space());
         let mut params = from.params.clone();
         params[j] = (self.fit.params()[j] + sign * distance).clamp(space.lower[j], space.upper[j]);
@@ -96,7 +103,7 @@ impl Profile<'_, '_, '_> {
         }
         let rise = descent.cost - self.fit.rss();
         if rise < -self.threshold.powi(2)
-            && descent.cost < 0.999 * self.fit.rss()
+            && descent.cost < LOWER * self.fit.rss()
             && self.fit.r_squared() != Some(1.0)
         {
             let (name, value, rss) = (self.others.names().get(j), params[j], descent.cost);
@@ -105,30 +112,43 @@ impl Profile<'_, '_, '_> {
             );
             return Err(Error::option("profile intervals", reason));
         }
+        let height = rise.max(0.0).sqrt() / self.threshold;
+        // A descent that failed only bounds the profile from above, so it shows no crossing.
+        let is_unknown = height >= 1.0 && matches!(descent.verdict, Verdict::Unfinished(_));
         Ok(Station {
             params: descent.params,
             distance,
-            height: rise.max(0.0).sqrt() / self.threshold,
+            height: if is_unknown { f64::NAN } else { height },
         })
     }
 
     /// Walks outward, at most doubling the distance so as to stay in the same valley.
     fn end(&mut self, sign: f64, quantile: f64) -> Result<Option<f64>, Error> {
+        /// The first point lies this share of the way to a quadratic's end, and so most often inside.
+        /// A parameter with no slope moves by the second share of itself.
+        const FIRST: [f64; 2] = [0.6, 0.01];
+        /// The secant's step is lengthened by this factor, so as to cross, and is at least the second
+        /// share of the distance so far.
+        const STRIDE: [f64; 2] = [1.1, 0.02];
+        /// A profile has levelled off once it is this many first steps and this many estimates away,
+        /// and gains less than the height [`LEVEL`].
+        const FAR: [f64; 2] = [1e7, 1e3];
+        const LEVEL: f64 = 1e-6;
         let (j, space) = (self.parameter, self.others.space());
         let value = self.fit.params()[j];
         let bound = if sign < 0.0 { space.lower[j] } else { space.upper[j] };
         let room = (bound - value).abs();
         let guess = match (self.fit.statuses()[j], self.fit.std_errors()[j]) {
-            (Status::Estimated, Some(error)) => 0.6 * quantile * error,
-            _ if self.norm > 0.0 => 0.6 * self.threshold / self.norm,
-            _ => 0.01 * if value == 0.0 { 1.0 } else { value.abs() },
+            (Status::Estimated, Some(error)) => FIRST[0] * quantile * error,
+            _ if self.norm > 0.0 => FIRST[0] * self.threshold / self.norm,
+            _ => FIRST[1] * if value == 0.0 { 1.0 } else { value.abs() },
         };
         if room == 0.0 || value + guess == value {
             return Ok(Some(value));
         }
         let mut inner = Station { params: self.fit.params().into(), distance: 0.0, height: 0.0 };
         let mut distance = guess;
-        for _ in 0..80 {
+        for _ in 0..STATIONS {
             let outer = self.station(&inner, sign, distance.min(room))?;
             if !outer.is_inside() {
                 return Ok(self
@@ -140,12 +160,12 @@ impl Profile<'_, '_, '_> {
             }
             let slope = (outer.height - inner.height) / (outer.distance - inner.distance);
             let to_go =
-                if slope > 0.0 { 1.1 * (1.0 - outer.height) / slope } else { f64::INFINITY };
-            distance += to_go.clamp(0.02 * distance, distance);
+                if slope > 0.0 { STRIDE[0] * (1.0 - outer.height) / slope } else { f64::INFINITY };
+            distance += to_go.clamp(STRIDE[1] * distance, distance);
             // Further on, rounding would raise a profile that has levelled off.
-            if distance > 1e7 * guess
-                && distance > 1e3 * value.abs()
-                && outer.height - inner.height < 1e-6
+            if distance > FAR[0] * guess
+                && distance > FAR[1] * value.abs()
+                && outer.height - inner.height < LEVEL
             {
                 break;
             }
@@ -162,17 +182,21 @@ impl Profile<'_, '_, '_> {
         mut outer: Station,
         sign: f64,
     ) -> Result<Option<f64>, Error> {
+        /// The height is met to the first tolerance, or else jumps within the second share of the distance.
+        const TOLERANCE: [f64; 2] = [1e-8, 1e-10];
+        /// Bisecting once in this many rounds bounds the work at such a jump.
+        const BISECTION: usize = 8;
         let mut gaps = [1.0 - inner.height, outer.height - 1.0];
         let mut last_side = None;
-        for round in 0..80 {
+        for round in 0..STATIONS {
             let width = outer.distance - inner.distance;
             let share = gaps[0] / (gaps[0] + gaps[1]);
-            let share = if share.is_nan() || round % 8 == 7 { 0.5 } else { share };
+            let share = if share.is_nan() || (round + 1) % BISECTION == 0 { 0.5 } else { share };
             let middle = self.station(&inner, sign, inner.distance + share * width)?;
-            if (middle.height - 1.0).abs() < 1e-8 {
+            if (middle.height - 1.0).abs() < TOLERANCE[0] {
                 return Ok(Some(middle.distance));
             }
-            if width < 1e-10 * outer.distance {
+            if width < TOLERANCE[1] * outer.distance {
                 break;
             }
             let side = usize::from(!middle.is_inside());

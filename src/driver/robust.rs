@@ -43,7 +43,9 @@ impl<F: Formulation> Driver<'_, '_, F> {
         &mut self,
         start: &[f64],
     ) -> Result<Option<Candidate<F::Curvature>>, Error> {
-        self.check_scale_is_estimable()?;
+        if self.estimates_scale() {
+            self.check_scale_is_estimable()?;
+        }
         if !self.losses().any(|option| option.loss.redescends()) {
             return self.settle(start, Purpose::Own);
         }
@@ -85,9 +87,15 @@ impl<F: Formulation> Driver<'_, '_, F> {
     }
 
     fn check_scale_is_estimable(&self) -> Result<(), Error> {
-        let (rows, count) =
+        let (mut rows, mut count) =
             (self.formulation.observations().rows, self.formulation.space().free.len());
-        if self.estimates_scale() && rows <= 2 * count {
+        for (k, group) in self.formulation.loss_groups().iter().enumerate() {
+            if group.option.is_none_or(|option| option.scale.is_some()) {
+                rows -= group.count * group.width;
+                count -= self.formulation.own_parameters(k);
+            }
+        }
+        if rows <= 2 * count {
             // The model could pass through half of the rows, and their median would be zero.
             let reason =
                 format!("{rows} rows are too few to estimate it for {count} parameters; give it");

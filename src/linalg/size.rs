@@ -21,6 +21,12 @@ pub(crate) fn short<T>(count: usize, entry: impl Fn(usize) -> T) -> Short<T> {
     }
 }
 
+/// A copy of a list, by way of [`short`].
+#[inline(always)]
+pub(crate) fn short_copy<T: Copy + Default>(list: &[T]) -> Short<T> {
+    short(list.len(), |j| list.get(j).copied().unwrap_or_default())
+}
+
 pub(crate) trait Size: Copy {
     type Vector<T: Copy>: DerefMut<Target = [T]> + Clone;
     /// A square matrix, by rows.

@@ -29,14 +29,14 @@ pub(crate) enum Stop {
     Stalled,
     /// The cost stands still, in a problem whose variables may drift.
     Settled,
-    /// By the user's budget or callback, or by an undamped step that left the domain.
+    /// By the user's budget or callback, by a gain too small to care for or to reach the target, or
+    /// by an undamped step that left the domain.
     Halted(Termination),
 }
 
 /// What one descent has seen so far.
 pub(crate) struct Progress {
     settings: Settings,
-    pub first_cost: f64,
     /// The Gauss-Newton step's predicted reduction at the previous point, and the least at any.
     previous: f64,
     least: f64,
@@ -62,7 +62,6 @@ impl Progress {
     pub(super) fn new(cost: f64, settings: Settings) -> Self {
         Self {
             settings,
-            first_cost: cost,
             previous: 0.0,
             least: f64::INFINITY,
             idle: 0,
@@ -109,6 +108,7 @@ impl Progress {
     /// Whether the cost will plainly not come down to the target, if there is one.
     #[inline]
     fn stays_above<O: Objective>(&self, at: &Point<O>, subproblem: &Subproblem<O>) -> bool {
+        /// Even a slow descent gains less than a hundred of its predicted reductions.
         const PLAINLY: f64 = 0.01;
         let gap = self.settings.target.map(|target| at.cost - target);
         gap.zip(subproblem.gauss_newton)
@@ -127,15 +127,17 @@ impl Progress {
     ) -> Option<Termination> {
         /// Steps that fail this often to shrink the reduction by the second share are noise.
         const IDLE: (u32, f64) = (4, 0.8);
+        /// A reduction is well within an error bound at this share of it.
+        const WITHIN: f64 = 0.1;
         let reduction = solved.decrement;
         let previous = std::mem::replace(&mut self.previous, reduction);
         self.idle = if reduction < IDLE.1 * self.least { 0 } else { self.idle + 1 };
         self.least = self.least.min(reduction);
 
-        let is_idle = self.idle >= IDLE.0 && reduction <= 0.1 * noise.resolution(cost);
+        let is_idle = self.idle >= IDLE.0 && reduction <= WITHIN * noise.resolution(cost);
         if noise.hides(reduction)
             || is_idle
-            || (resolution > LEAST_COSINE && reduction <= 0.1 * resolution.powi(2) * cost)
+            || (resolution > LEAST_COSINE && reduction <= WITHIN * resolution.powi(2) * cost)
         {
             return Some(Termination::RoundingLevel);
         }

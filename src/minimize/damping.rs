@@ -50,7 +50,9 @@ impl DirectDamping {
             }
             let system = System { held: &[], damping: self.damping, scale, second_order: false };
             self.solved = at.bounds.solve(&mut at.objective, &mut at.current, held, system, step);
-            self.damping *= if self.solved.is_some() { 1.0 } else { AFTER_FAILURE };
+            if self.solved.is_none() {
+                self.damping = AFTER_FAILURE * self.damping.max(RANGE.start);
+            }
         }
     }
 }

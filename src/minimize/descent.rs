@@ -36,33 +36,39 @@ impl<O: Objective> Minimizer<'_, '_, O> {
         progress: &mut Progress,
         settings: Settings,
     ) -> ControlFlow<Stop, Infallible> {
+        // Each `?` leaves the loop with the reason to stop.
         loop {
             // Update the scaling D, and find the Gauss-Newton step. Stop if that is negligible.
-            subproblem.centre(&self.current.variables);
+            subproblem.track_extent(&self.current.variables);
             strategy.prepare(self, subproblem);
             progress.test_convergence(&self.current, subproblem, self.objective.resolution())?;
 
             // Try ever shorter steps, until one achieves enough of its predicted reduction.
-            let trial = loop {
+            let outcome = loop {
+                // Find the step p for which |Dp| is within the radius Δ.
                 let proposal = strategy.propose(self, subproblem)?;
                 progress.test_proposal(&self.current, proposal, self.iterations)?;
                 self.budget.check().map_break(Stop::Halted)?;
 
-                let trial = self.try_step(subproblem, proposal);
-                let is_accepted = strategy.accepts(self, &trial);
-                strategy.update(self, subproblem, &trial, is_accepted);
+                // Evaluate x + p, within the bounds and improved where that is cheap, for ρ.
+                let outcome = self.try_step(subproblem, proposal);
+                let is_accepted = strategy.accepts(self, &outcome);
+                // Widen or narrow Δ by ρ.
+                strategy.update(self, subproblem, &outcome, is_accepted);
                 if is_accepted {
-                    break trial;
+                    break outcome;
                 }
             };
 
-            let is_new_iteration = progress.record(&self.current, &self.trial, &trial);
+            // Move to x + p. A step that only mends the rounding of the last is no new iteration.
+            let is_new_iteration = progress.record(&self.current, &self.trial, &outcome);
             self.accept_trial();
             if is_new_iteration {
                 self.iterations += 1;
                 self.report(settings).map_break(Stop::Halted)?;
             }
-            progress.test_decrease(&self.current, subproblem, &trial)?;
+            // Stop early if the user asked for that, with `stop_at_decrease`.
+            progress.test_decrease(&self.current, subproblem, &outcome)?;
         }
     }
 

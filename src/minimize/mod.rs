@@ -42,6 +42,22 @@ pub(crate) struct Point<O: Objective> {
 }
 
 impl<O: Objective> Point<O> {
+    /// Room for a [`Minimizer`]'s two points.
+    #[inline(always)]
+    pub(crate) fn pair(objective: &O) -> [Self; 2] {
+        [Self::new(objective), Self::new(objective)]
+    }
+
+    #[inline(always)]
+    fn new(objective: &O) -> Self {
+        Self {
+            variables: objective.size().filled(0.0),
+            cost: f64::NAN,
+            local: objective.new_local(),
+            noise: None,
+        }
+    }
+
     #[inline]
     pub(crate) fn noise(&self) -> NoiseFloor {
         self.noise.unwrap_or_default()
@@ -67,9 +83,9 @@ pub(crate) struct Minimizer<'a, 'o, O: Objective> {
     /// The variables that the residuals are jointly linear in. Empty if there are none.
     pub linear: &'a [bool],
     pub budget: &'a mut Budget<'o>,
-    /// Boxed, so that accepting a trial swaps two pointers.
-    pub current: Box<Point<O>>,
-    pub trial: Box<Point<O>>,
+    /// Borrowed, so that accepting a trial swaps two pointers.
+    pub current: &'a mut Point<O>,
+    pub trial: &'a mut Point<O>,
     pub iterations: usize,
     /// The budget's count when this minimiser began.
     earlier_evaluations: usize,
@@ -83,19 +99,14 @@ impl<'a, 'o, O: Objective> Minimizer<'a, 'o, O> {
     #[inline]
     pub(crate) fn new(
         objective: O,
+        [current, trial]: &'a mut [Point<O>; 2],
         bounds: Bounds<'a>,
         linear: &'a [bool],
         budget: &'a mut Budget<'o>,
     ) -> Self {
-        let point = || Point {
-            variables: objective.size().filled(0.0),
-            cost: f64::NAN,
-            local: objective.new_local(),
-            noise: None,
-        };
         Self {
-            current: Box::new(point()),
-            trial: Box::new(point()),
+            current,
+            trial,
             objective,
             bounds,
             linear: if linear.contains(&true) { linear } else { &[] },
@@ -156,6 +167,7 @@ impl<'a, 'o, O: Objective> Minimizer<'a, 'o, O> {
     /// See [`Objective::resolve_rows`]. A residual then counts as zero within its rounding error, so
     /// the descent must not be drawn to where that error is large.
     pub(crate) fn resolve_rows(&mut self) -> bool {
+        /// The floor may grow by this factor, as it does when parameters find their sizes.
         const GROWTH: f64 = 100.0;
         self.ceiling.get_or_insert(NoiseFloor(GROWTH * self.current.rounding().0));
         self.objective.resolve_rows()

@@ -16,6 +16,8 @@ const DECISIVE: f64 = 0.2;
 const FIRST_GAIN: f64 = 0.75;
 /// A value that shrinks by this factor is mostly the rounding error of the cancellation.
 const CANCELLED: f64 = 1e-7;
+/// A gain is real at this many times what the noise floor hides.
+const CLEARLY: f64 = 4.0;
 /// One round is exact, but for bounds, a robust loss, or a start that is wrong by many digits.
 const ROUNDS: usize = 4;
 
@@ -75,7 +77,7 @@ impl<O: Objective> Minimizer<'_, '_, O> {
                 gain > DECISIVE * predicted || self.shifts_linear(&self.trial.variables, &end);
             let could_win = cost - gain < to_beat + SETTLED * cost;
             let is_real =
-                gain > CANCELLED * CANCELLED * cost && !self.trial.noise().hides(0.25 * gain);
+                gain > CANCELLED * CANCELLED * cost && !self.trial.noise().hides(gain / CLEARLY);
             if !(matters && could_win && is_real) {
                 return;
             }

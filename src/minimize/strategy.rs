@@ -97,7 +97,7 @@ impl<O: Objective> Subproblem<O> {
 
     /// Moves on to a new point.
     #[inline]
-    pub(super) fn centre(&mut self, variables: &[f64]) {
+    pub(super) fn track_extent(&mut self, variables: &[f64]) {
         self.extent
             .iter_mut()
             .zip(variables)

@@ -77,8 +77,10 @@ impl<O: Objective> Minimizer<'_, '_, O> {
         const DAMPING: f64 = 4.0;
         /// Each correction is at most this share of the step before, or they are not converging.
         const CONTRACTION: f64 = 0.5;
-        /// It must promise this share of the predicted reduction, and add the second share itself.
-        const PROMISE: [f64; 2] = [0.5, 0.3];
+        /// With it, the step must promise this share of its predicted reduction.
+        const PROMISE: f64 = 0.5;
+        /// It must itself add this share of what is at stake.
+        const PART: f64 = 0.3;
         /// A descent that has taken this many steps is crawling along a steep wall, such as a heavy row's.
         /// The model there says nothing of so small a gain, so a correction need only undo the rise.
         const CRAWLING: usize = 30;
@@ -115,8 +117,8 @@ impl<O: Objective> Minimizer<'_, '_, O> {
             let shortened = self.bounds.advance(&mut self.objective, &self.trial, &step, &mut end);
             let gain = shortened.unwrap_or(solved.decrement + damping * length * length);
             let is_promising = match is_steep {
-                true => gain > PROMISE[1] * rise,
-                false => gain - rise > PROMISE[0] * predicted && gain > PROMISE[1] * predicted,
+                true => gain > PART * rise,
+                false => gain - rise > PROMISE * predicted && gain > PART * predicted,
             };
             if !(length <= longest && is_promising) {
                 return;

@@ -79,7 +79,7 @@ impl<O: Objective> Strategy<O> for TrustRegion {
 
     /// D is the running maximum of each column's norm. It is zero for a linear variable, which
     /// Levenberg-Marquardt then never damps (Kaufman's form of variable projection).
-    #[inline]
+    #[inline(always)]
     fn prepare(&mut self, at: &mut Minimizer<O>, subproblem: &mut Subproblem<O>) {
         let undamped = if self.damps_linear { &[] } else { at.linear };
         for j in (0..at.objective.size().len()).filter(|&j| undamped.get(j) != Some(&true)) {
@@ -98,7 +98,13 @@ impl<O: Objective> Strategy<O> for TrustRegion {
         at: &mut Minimizer<O>,
         subproblem: &mut Subproblem<O>,
     ) -> ControlFlow<Stop, Proposal> {
-        let Some(gauss_newton) = subproblem.gauss_newton else { return Break(Stop::Stalled) };
+        /// So many rejections cut the radius by the whole range of an `f64`. More can follow only
+        /// where the step's length has itself overflowed or underflowed.
+        const REJECTIONS: u32 = 40;
+        let Some(gauss_newton) = subproblem.gauss_newton.filter(|_| self.rejections < REJECTIONS)
+        else {
+            return Break(Stop::Stalled);
+        };
         let (full, mut length) =
             (gauss_newton.decrement, subproblem.length(&subproblem.gauss_newton_step));
         let is_undamped = length <= SLACK * self.radius || self.method == Method::PureGaussNewton;
@@ -126,15 +132,16 @@ impl<O: Objective> Strategy<O> for TrustRegion {
 
     #[inline]
     fn accepts(&self, at: &mut Minimizer<O>, trial: &Trial<O>) -> bool {
-        /// A bold step must gain this share, and change no column's norm by more than the second.
-        const BOLD: [f64; 2] = [0.5, 0.9];
+        /// A bold step must have this gain ratio, and change no column's norm by more than this share.
+        const GAIN: f64 = 0.5;
+        const CHANGE: f64 = 0.9;
         if self.method == Method::PureGaussNewton {
             return at.linearize_trial();
         }
         // A bold step may cross a pole and still lower the cost, so it must also look linear.
         trial.is_acceptable(at)
             && (!trial.proposal.is_bold
-                || (trial.gain_ratio > BOLD[0] && columns_agree(&at.current, &at.trial, BOLD[1])))
+                || (trial.gain_ratio > GAIN && columns_agree(&at.current, &at.trial, CHANGE)))
     }
 
     #[inline]

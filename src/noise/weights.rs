@@ -25,6 +25,11 @@ pub(crate) enum Weights<'a> {
 impl Weights<'_> {
     /// Factorises a covariance matrix.
     pub(crate) fn correlated(covariance: DMatrix<f64>) -> Result<Self, Error> {
+        /// Mirrored entries may differ by this share, as those of a computed matrix do.
+        const ASYMMETRY: f64 = 1e-8;
+        /// A smaller share of its variance is a pivot lost in rounding, which would give its row a
+        /// weight that means nothing.
+        const PIVOT: f64 = 1e-14;
         let size = covariance.nrows();
         Error::check_count("columns of the covariance", covariance.ncols(), size)?;
         for (column, values) in covariance.as_slice().chunks(size.max(1)).enumerate() {
@@ -32,15 +37,14 @@ impl Weights<'_> {
         }
         let asymmetric = |i: usize, j: usize| {
             let scale = covariance[(i, i)].sqrt() * covariance[(j, j)].sqrt();
-            (covariance[(i, j)] - covariance[(j, i)]).abs() > 1e-8 * scale
+            (covariance[(i, j)] - covariance[(j, i)]).abs() > ASYMMETRY * scale
         };
         if let Some(row) = (0..size).find(|&i| (0..i).any(|j| asymmetric(i, j))) {
             return Err(Error::InvalidCovariance { row });
         }
         let variances = covariance.diagonal();
         let factor = nalgebra::Cholesky::new_unchecked(covariance).unpack();
-        // A pivot lost in rounding would give its row a weight that means nothing.
-        let is_sound = |i: usize| factor[(i, i)].powi(2) > 1e-14 * variances[i].abs();
+        let is_sound = |i: usize| factor[(i, i)].powi(2) > PIVOT * variances[i].abs();
         match (0..size).find(|&i| !is_sound(i)) {
             Some(row) => Err(Error::InvalidCovariance { row }),
             None => Ok(Self::Correlated(Box::new(factor))),
@@ -51,12 +55,14 @@ impl Weights<'_> {
     /// logarithms of their weights, which the likelihood needs.
     #[inline]
     pub(crate) fn check(&self, rows: usize) -> Result<(usize, f64), Error> {
+        /// The square of a larger sigma is about to overflow.
+        const LARGEST: f64 = 1e150;
         match self {
             Self::Equal => Ok((rows, 0.0)),
             Self::Sigma(sigma) => {
                 Error::check_length(Input::Sigma, sigma.len(), rows)?;
                 let survey = simd::survey(sigma);
-                if !(survey.least >= 1e-150 && survey.greatest <= 1e150) {
+                if !(survey.least >= LARGEST.recip() && survey.greatest <= LARGEST) {
                     Error::check_values(Input::Sigma, sigma, |s| s.is_finite() && s > 0.0)?;
                     return Err(Error::OutOfRange);
                 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{Bound, RangeBounds};
 
-use crate::linalg::{Short, short};
+use crate::linalg::{Short, short, short_copy};
 
 /// What the fit says of a parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,7 +133,7 @@ impl ParameterSpace {
     /// The start, with 0 for a `linear` free parameter that has none and 1 for any other.
     #[inline]
     pub(crate) fn start(&self, linear: &[bool]) -> Short<f64> {
-        let mut start = Short::from_slice(&self.values);
+        let mut start = short_copy(&self.values);
         for (&j, &is_linear) in self.free.iter().zip(linear) {
             if start[j].is_nan() {
                 start[j] = f64::from(!is_linear).clamp(self.lower[j], self.upper[j]);
@@ -144,7 +144,7 @@ impl ParameterSpace {
 
     /// The free parameters that are not `linear`.
     #[inline]
-    pub(crate) fn nonlinear(&self, linear: &[bool]) -> impl Iterator<Item = usize> {
+    pub(crate) fn nonlinear(&self, linear: &[bool]) -> impl Iterator<Item = usize> + Clone {
         self.free.iter().zip(linear).filter(|(_, linear)| !**linear).map(|(&j, _)| j)
     }
 
@@ -152,9 +152,9 @@ impl ParameterSpace {
     #[inline]
     pub(crate) fn complete(&self, free: &[f64]) -> Short<f64> {
         if self.is_all_free() {
-            return Short::from_slice(free);
+            return short_copy(free);
         }
-        let mut all = Short::from_slice(&self.values);
+        let mut all = short_copy(&self.values);
         self.scatter(free, &mut all);
         all
     }

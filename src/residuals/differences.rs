@@ -33,6 +33,8 @@ const TRIALS: usize = 12;
 /// A column with this relative error needs no better step, and none aims below the second.
 const ACCURATE: f64 = 1e-9;
 const AIM: f64 = 1e-11;
+/// With a larger relative error, a column has no digit, and its step is not worth keeping.
+pub(crate) const USABLE: f64 = 0.1;
 /// A step changes by at most these factors in one trial, and is kept if it would change little.
 const FACTORS: std::ops::Range<f64> = 1e-3..1e4;
 const BALANCED: std::ops::Range<f64> = 0.3..3.0;
@@ -99,7 +101,7 @@ impl Differences<'_> {
                 false => balance.max(FACTORS.start),
             };
             let is_constant = growing == Some(false) && grow && change == 0.0;
-            if error < ACCURATE || (BALANCED.contains(&factor) && error < 0.1) || is_constant {
+            if error < ACCURATE || (BALANCED.contains(&factor) && error < USABLE) || is_constant {
                 break;
             }
             (step, growing) = (

@@ -5,10 +5,12 @@
 //! parameters. With g = ∂r/∂u, the distance is (r - g·u) / √(1 + |g|²), and by the envelope theorem
 //! its derivatives are those of r over the same root.
 
+use std::ops::Range;
+
 use super::{CurveRows, Detail, Evaluator, RecordedCurve, Rows};
 use crate::error::Error;
 use crate::expr::{Node, NodeId, Program, Uniforms};
-use crate::linalg::{Short, dot};
+use crate::linalg::{Short, Size, dot, with_size};
 use crate::parameters::ParameterSpace;
 use crate::simd::RowBlock;
 
@@ -33,37 +35,56 @@ pub(crate) struct Projector<'a> {
     roots: Vec<f64>,
 }
 
+/// What a row's nearest point on the curve says.
+pub(crate) struct Nearest<'a> {
+    pub x: &'a [f64],
+    /// It has a sign, and changes with r by the factor.
+    pub distance: f64,
+    pub factor: f64,
+    /// How far the curve's tangent here moves y, in standard deviations, on the way to the row's own x.
+    pub tangent_offset: f64,
+}
+
+/// An entry for each predictor.
+#[inline(always)]
+fn each<Z: Size>(size: Z, entry: impl Fn(usize) -> f64) -> Z::Vector<f64> {
+    let mut entries = size.filled(0.0);
+    (0..size.len()).for_each(|k| entries[k] = entry(k));
+    entries
+}
+
 /// The nearest point of the curve that has been found for one row.
-#[derive(Clone)]
-pub(crate) struct Foot {
-    pub x: Short<f64>,
-    shifts: Short<f64>,
+struct Foot<Z: Size> {
+    x: Z::Vector<f64>,
+    shifts: Z::Vector<f64>,
     residual: f64,
     /// g
-    slopes: Short<f64>,
+    slopes: Z::Vector<f64>,
     /// r² + |u|², and its rounding error.
     square: f64,
     rounding: f64,
     /// The step to try next, and whether its opposite may do as well.
-    step: Short<f64>,
+    step: Z::Vector<f64>,
     is_nudge: bool,
     /// Whether Newton's method has converged, as it cannot on a kink or at the edge of the domain.
     is_stationary: bool,
 }
 
-impl Foot {
-    /// The signed distance, and the factor by which it changes with r.
-    pub(crate) fn distance(&self) -> (f64, f64) {
-        if self.is_stationary || self.square == 0.0 {
+impl<Z: Size> Foot<Z> {
+    fn nearest(&self) -> Nearest<'_> {
+        let (offset, root) = (dot(&self.slopes, &self.shifts), self.square.sqrt());
+        let (distance, factor) = if self.is_stationary || root == 0.0 {
             let factor = (1.0 + dot(&self.slopes, &self.slopes)).sqrt().recip();
-            return ((self.residual - dot(&self.slopes, &self.shifts)) * factor, factor);
+            ((self.residual - offset) * factor, factor)
+        } else {
+            (root.copysign(self.residual), self.residual.abs() / root)
+        };
+        Nearest {
+            x: &self.x,
+            distance,
+            factor,
+            tangent_offset: if self.is_stationary { offset } else { 0.0 },
         }
-        (self.square.sqrt().copysign(self.residual), self.residual.abs() / self.square.sqrt())
-    }
-
-    /// How far the curve's tangent here moves y, in standard deviations, on the way to the row's own x.
-    pub(crate) fn tangent_offset(&self) -> f64 {
-        if self.is_stationary { dot(&self.slopes, &self.shifts) } else { 0.0 }
     }
 
     fn is_done(&self) -> bool {
@@ -71,20 +92,20 @@ impl Foot {
     }
 
     /// Sets Newton's step, given r ∂²r/∂u² for each shift. The Hessian is diagonal plus ggᵀ.
-    fn aim(&mut self, bends: &[f64], precision: f64) {
-        let (g, count) = (&self.slopes, self.shifts.len());
-        let gradient: Short<f64> =
-            (0..count).map(|k| self.residual * g[k] + self.shifts[k]).collect();
+    #[inline(always)]
+    fn aim(&mut self, size: Z, bends: &[f64], precision: f64) {
+        let (g, count) = (&self.slopes, size.len());
+        let gradient = each(size, |k| self.residual * g[k] + self.shifts[k]);
         // With one predictor, the slope can make up for a negative diagonal.
         let floor = if count == 1 { LEAST_CURVATURE - g[0] * g[0] } else { LEAST_CURVATURE };
-        let diagonal: Short<f64> = bends.iter().map(|bend| (1.0 + bend).max(floor)).collect();
+        let diagonal = each(size, |k| (1.0 + bends[k]).max(floor));
         self.step = if count == 1 {
-            Short::from_elem(-gradient[0] / (diagonal[0] + g[0] * g[0]), 1)
+            size.filled(-gradient[0] / (diagonal[0] + g[0] * g[0]))
         } else {
             // Sherman and Morrison's formula.
             let weighted = |v: &[f64]| (0..count).map(|k| g[k] * v[k] / diagonal[k]).sum::<f64>();
             let share = weighted(&gradient) / (1.0 + weighted(g));
-            (0..count).map(|k| (share * g[k] - gradient[k]) / diagonal[k]).collect()
+            each(size, |k| (share * g[k] - gradient[k]) / diagonal[k])
         };
         let is_concave =
             |k: usize| 1.0 + bends[k] + g[k] * g[k] < 0.0 && self.step[k].abs() < NUDGE;
@@ -94,7 +115,7 @@ impl Foot {
         self.is_stationary =
             !self.is_nudge && self.step.iter().all(|step| step.abs() <= CONVERGED.max(precision));
         if self.is_nudge || self.is_stationary {
-            self.step = (0..count).map(|k| if stuck == Some(k) { NUDGE } else { 0.0 }).collect();
+            self.step = each(size, |k| if stuck == Some(k) { NUDGE } else { 0.0 });
         }
     }
 }
@@ -126,11 +147,23 @@ impl<'a> Projector<'a> {
         &self.roots
     }
 
-    /// The feet of some rows, no more than a block holds.
-    pub(crate) fn project(&self, params: &[f64], rows: std::ops::Range<usize>) -> Vec<Foot> {
+    /// Visits the nearest points of some rows, no more than a block holds.
+    pub(crate) fn project(
+        &self,
+        params: &[f64],
+        rows: Range<usize>,
+        mut visit: impl FnMut(usize, Nearest),
+    ) {
+        with_size!(self.x.len(), size => {
+            let feet = self.feet(size, params, rows.clone());
+            rows.zip(feet.iter().flatten()).for_each(|(row, foot)| visit(row, foot.nearest()));
+        }; 1 2);
+    }
+
+    fn feet<Z: Size>(&self, size: Z, params: &[f64], rows: Range<usize>) -> Vec<Option<Foot<Z>>> {
         let (mut uniforms, mut block) = (Uniforms::new(), RowBlock::new());
         self.program.prepare(params, &mut uniforms);
-        let mut feet: Vec<Option<Foot>> = vec![None; rows.len()];
+        let mut feet: Vec<Option<Foot<Z>>> = rows.clone().map(|_| None).collect();
         let mut open: Vec<usize> = rows.clone().collect();
         let mut column = Vec::new();
         for _ in 0..ITERATIONS {
@@ -149,7 +182,7 @@ impl<'a> Projector<'a> {
             let mut places = 0..;
             open.retain(|&row| {
                 let (trial, best) = (
-                    self.read(&block, places.next().unwrap_or(0), row),
+                    self.read(size, &block, places.next().unwrap_or(0), row),
                     &mut feet[row - rows.start],
                 );
                 match best {
@@ -166,27 +199,26 @@ impl<'a> Projector<'a> {
                 break;
             }
         }
-        feet.into_iter().flatten().collect()
+        feet
     }
 
     /// The foot that the program has just evaluated at `place` in the block.
-    fn read(&self, block: &RowBlock, place: usize, row: usize) -> Foot {
+    #[inline(always)]
+    fn read<Z: Size>(&self, size: Z, block: &RowBlock, place: usize, row: usize) -> Foot<Z> {
         let (count, root, output) =
-            (self.x.len(), self.roots[row], |k: usize| block.column(k)[place]);
+            (size.len(), self.roots[row], |k: usize| block.column(k)[place]);
         // An exact x, or a row of no weight, may lie where the model is not even defined.
         let times = |factor: f64, value: f64| if factor == 0.0 { 0.0 } else { factor * value };
         let sigma = |k: usize| self.x_sigma[k][row];
-        let x: Short<f64> = (0..count).map(|k| output(self.program.input_column(k))).collect();
-        let shifts: Short<f64> =
-            (0..count).map(|k| times(x[k] - self.x[k][row], sigma(k).recip())).collect();
-        let slopes: Short<f64> =
-            (0..count).map(|k| times(root * sigma(k), output(1 + k))).collect();
+        let x = each(size, |k| output(self.program.input_column(k)));
+        let shifts = each(size, |k| times(x[k] - self.x[k][row], sigma(k).recip()));
+        let slopes = each(size, |k| times(root * sigma(k), output(1 + k)));
         let residual = times(root, output(0) - self.y[row]);
         let bend = |k: usize| {
             Some(residual * times(root * sigma(k).powi(2), output(1 + count + k)))
                 .filter(|bend| bend.is_finite())
         };
-        let bends: Short<f64> = (0..count).map(|k| bend(k).unwrap_or(0.0)).collect();
+        let bends = each(size, |k| bend(k).unwrap_or(0.0));
 
         // The error in u from the last digits of x, and that in r from those and y's.
         let in_shift = |k: usize| {
@@ -208,11 +240,11 @@ impl<'a> Projector<'a> {
             slopes,
             square,
             rounding,
-            step: Short::new(),
+            step: size.filled(0.0),
             is_nudge: false,
             is_stationary: false,
         };
-        foot.aim(&bends, precision);
+        foot.aim(size, &bends, precision);
         foot
     }
 }
@@ -260,21 +292,33 @@ impl Rows for OrthogonalRows<'_> {
     fn fill(&self, start: usize, block: &mut RowBlock) {
         let (Projector { curve, x, y, roots, .. }, rows) =
             (self.projector, start..start + block.rows());
-        let (feet, last) =
-            (self.projector.project(&self.space.values, rows.clone()), self.width() - 1);
+        let (mut x, mut distances) =
+            (vec![Vec::with_capacity(rows.len()); x.len()], Vec::with_capacity(rows.len()));
+        self.projector.project(&self.space.values, rows.clone(), |row, nearest| {
+            x.iter_mut().zip(nearest.x).for_each(|(column, &value)| column.push(value));
+            distances.push((
+                if roots[row] > 0.0 { nearest.distance / roots[row] } else { 0.0 },
+                nearest.factor,
+            ));
+        });
+        let last = self.width() - 1;
         if last > 0 {
-            let x = Vec::from_iter(
-                (0..x.len()).map(|k| Vec::from_iter(feet.iter().map(|foot| foot.x[k]))),
-            );
             let x: Short<&[f64]> = x.iter().map(Vec::as_slice).collect();
             let mut shifted = CurveRows::new(curve, &x, Some(&y[rows.clone()]), rows.len());
             shifted.move_to(&self.space, &self.space.values, self.detail);
             shifted.fill(0, block);
         }
-        for (i, (foot, &root)) in feet.iter().zip(&roots[rows]).enumerate() {
-            let (distance, factor) = foot.distance();
-            (0..last).for_each(|j| block.column_mut(j)[i] *= factor);
-            block.column_mut(last)[i] = if root > 0.0 { distance / root } else { 0.0 };
+        for j in 0..last {
+            block
+                .column_mut(j)
+                .iter_mut()
+                .zip(&distances)
+                .for_each(|(entry, (_, factor))| *entry *= factor);
         }
+        block
+            .column_mut(last)
+            .iter_mut()
+            .zip(distances)
+            .for_each(|(entry, (distance, _))| *entry = distance);
     }
 }

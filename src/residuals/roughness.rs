@@ -1,25 +1,30 @@
 //! Measures the noise that an inner solver, or a loss of digits, leaves in a function's values.
 //!
-//! High differences of equally spaced values cancel a smooth function and keep its noise (Moré and
+//! High differences of neighbouring values cancel a smooth function and keep its noise (Moré and
 //! Wild, "Estimating computational noise", 2011).
 
+use std::array::from_fn;
+
 use super::differences::Values;
-use crate::linalg::norm;
+use crate::linalg::{dot, norm};
 use crate::parameters::ParameterSpace;
 
-/// The values along a line that [`deviation`] takes.
+/// Where along a line [`deviation`] takes its values. Equal gaps could alias a periodic error.
+pub(crate) const NODES: [f64; POINTS] =
+    [0.0, 0.873_214, 2.141_593, 2.902_113, 4.180_340, 5.075_708, 6.0];
 pub(crate) const POINTS: usize = 7;
 
-/// The standard deviation of the noise in equally spaced values, from their fourth differences.
+/// The standard deviation of the noise in values at the [`NODES`], from their fourth divided
+/// differences.
 pub(crate) fn deviation(values: [f64; POINTS]) -> f64 {
-    /// The sum of the squares of 1, -4, 6, -4 and 1.
-    const GAIN: f64 = 70.0;
-    let fourth = |i: usize| {
-        let [a, b, c, d, e] = std::array::from_fn(|k| values[i + k] - values[i]);
-        a - 4.0 * b + 6.0 * c - 4.0 * d + e
+    let fourth = |first: usize| {
+        let (t, values) = (&NODES[first..first + 5], &values[first..]);
+        let weights: [f64; 5] =
+            from_fn(|i| (0..5).filter(|&k| k != i).map(|k| t[i] - t[k]).product::<f64>().recip());
+        dot(&weights, &from_fn::<_, 5, _>(|i| values[i] - values[0])) / norm(&weights)
     };
-    let differences: [f64; POINTS - 4] = std::array::from_fn(fourth);
-    norm(&differences) / (GAIN * differences.len() as f64).sqrt()
+    let differences: [f64; POINTS - 4] = from_fn(fourth);
+    norm(&differences) / (differences.len() as f64).sqrt()
 }
 
 /// What the residuals do along a short line.
@@ -81,14 +86,12 @@ fn scan(
         let size =
             spacing * (0.5 + rng.f64()) * if params[j] == 0.0 { 1.0 } else { params[j].abs() };
         let fits = |size: &f64| space.admits(j, params[j] + POINTS as f64 * size);
-        // A step that is exact keeps the points equally spaced.
-        step[j] =
-            [size, -size].into_iter().find(fits).map_or(0.0, |size| (params[j] + size) - params[j]);
+        step[j] = [size, -size].into_iter().find(fits).unwrap_or(0.0);
     }
     let mut lines = vec![centre.to_vec(); POINTS];
     for (k, line) in lines.iter_mut().enumerate().skip(1) {
         let point: Vec<f64> =
-            params.iter().zip(&step).map(|(b, step)| b + k as f64 * step).collect();
+            params.iter().zip(&step).map(|(b, step)| b + NODES[k] * step).collect();
         if !values(&point, line) || line.len() != centre.len() {
             return None;
         }
@@ -96,8 +99,7 @@ fn scan(
     let changes =
         lines.windows(2).flat_map(|pair| pair[1].iter().zip(&pair[0]).map(|(b, a)| b - a));
     let changes: Vec<f64> = changes.filter(|&change| change != 0.0).collect();
-    let noise =
-        (0..centre.len()).map(|i| deviation(std::array::from_fn(|k| lines[k][i]))).collect();
+    let noise = (0..centre.len()).map(|i| deviation(from_fn(|k| lines[k][i]))).collect();
     let change = norm(&changes) / (POINTS as f64 - 1.0).sqrt();
     change.is_finite().then_some(Scan { noise, change, moves: changes.len() })
 }

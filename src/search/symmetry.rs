@@ -21,10 +21,11 @@ struct Level {
 
 impl Level {
     fn of(descent: &DenseDescent, free: &[usize]) -> Self {
+        /// Twins' costs agree to this share, plus the second share of the least term's square.
+        const AGREEMENT: [f64; 2] = [1e-7, 1e-14];
         let term = |(&j, norm): (&usize, &f64)| (descent.params[j] * norm).powi(2);
         let terms = free.iter().zip(&descent.curvature.norms).map(term);
-        let tolerance =
-            1e-7 * descent.cost + 1e-14 * terms.fold(f64::INFINITY, f64::min).min(1e300);
+        let tolerance = AGREEMENT[0] * descent.cost + AGREEMENT[1] * terms.fold(f64::MAX, f64::min);
         Self { cost: descent.cost, tolerance }
     }
 
@@ -101,6 +102,8 @@ pub(super) fn order(
     guide: &mut dyn Guide,
     mut minima: Vec<DenseDescent>,
 ) -> Vec<DenseDescent> {
+    /// Turns and distances count as equal within a unit of this size, so that rounding decides nothing.
+    const UNIT: f64 = 1e-3;
     minima.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     let space = landscape.solver.space;
     let Some(level) = minima.first().map(|best| Level::of(best, &space.free)) else {
@@ -116,8 +119,12 @@ pub(super) fn order(
             |(b, start): (&f64, &f64)| ((b - start).abs() / (b.abs() + start.abs())).max(0.0);
         let distance: f64 = descent.params.iter().zip(&space.values).map(apart).sum();
         let turns = (1.0 + guide.turns(&descent.params)).ln();
-        let key =
-            (!descent.verdict.is_minimum(), (1e3 * turns) as u64, oddness, (1e3 * distance) as u64);
+        let key = (
+            !descent.verdict.is_minimum(),
+            (turns / UNIT) as u64,
+            oddness,
+            (distance / UNIT) as u64,
+        );
         (key, descent)
     };
     let plainest = minima.into_iter().map(rank).min_by_key(|(key, _)| *key);
@@ -127,13 +134,17 @@ pub(super) fn order(
 /// Whether a descent may have jumped to a twin of the minimum that the start means: whether a sign,
 /// or the order of two parameters, differs from the start's.
 #[inline]
-pub(crate) fn may_have_jumped(start: &[f64], end: &[f64], nonlinear: &[usize]) -> bool {
+pub(crate) fn may_have_jumped(
+    start: &[f64],
+    end: &[f64],
+    nonlinear: impl Iterator<Item = usize> + Clone,
+) -> bool {
     let is_crossed =
-        |k: usize, j: usize| nonlinear[..k].iter().any(|&i| is_reversed(start, end, i, j));
+        |k: usize, j: usize| nonlinear.clone().take(k).any(|i| is_reversed(start, end, i, j));
     nonlinear
-        .iter()
+        .clone()
         .enumerate()
-        .any(|(k, &j)| start[j] * end[j] < 0.0 || (k < MOST_PAIRED && is_crossed(k, j)))
+        .any(|(k, j)| start[j] * end[j] < 0.0 || (k < MOST_PAIRED && is_crossed(k, j)))
 }
 
 fn is_reversed(start: &[f64], end: &[f64], i: usize, j: usize) -> bool {

@@ -270,7 +270,8 @@ impl Fit {
     }
 
     /// Akaike's criterion, by R's convention: the full normal likelihood, with the variance counted
-    /// as a parameter unless the sigmas are absolute. Parameters on a bound count too. `None` under a robust loss or with S = 0.
+    /// as a parameter unless the sigmas are absolute. Parameters on a bound count too.
+    /// `None` under a robust loss or with S = 0.
     pub fn aic(&self) -> Option<f64> {
         self.criterion(2.0)
     }

@@ -352,9 +352,9 @@ fn a_valley_that_leads_to_infinity_is_no_singular_minimum() {
         });
         match problem.start(start).solve() {
             Ok(fit) => assert!(fit.rss() < best * (1.0 + 1e-9), "{start:?}\n{fit}"),
-            // 1 - exp(-kx) has no digits left before k reaches 0.
+            // On the way to k = 0, 1 - exp(-kx) loses half its digits, and the descent its way.
             Err(error) if error.best().unwrap().termination == Termination::Stalled => {
-                assert!(error.best().unwrap().params[1].abs() < 1e-9, "{error}")
+                assert!(error.best().unwrap().params[1].abs() < 1e-7, "{error}")
             }
             error => assert_runs_off(error),
         }

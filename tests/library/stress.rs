@@ -8,9 +8,11 @@ fn count() -> u64 {
 }
 
 /// Cases of kinds that a short run seldom meets: rounding that looks like a kink, a wild frequency,
-/// the edge of a logarithm's domain, and huge terms that cancel.
-const RARE: [u64; 12] =
-    [54311, 71370, 1528, 15710, 80055, 7964, 32956, 92870, 97572, 13861, 92632, 90857];
+/// the edge of a logarithm's domain, huge terms that cancel, and derivatives that underflow.
+const RARE: [u64; 22] = [
+    11674, 23051, 31311, 98080, 42940, 55883, 57507, 2145, 2350, 3867, 54311, 71370, 1528, 15710,
+    80055, 7964, 32956, 92870, 97572, 13861, 92632, 90857,
+];
 
 #[test]
 fn hard_robust_fits_are_not_given_up() {
@@ -53,7 +55,7 @@ fn sound_problems_are_solved() {
 #[cfg(feature = "sparse")]
 #[test]
 fn graphs_are_judged_as_curves_are() {
-    for seed in 0..count() {
+    for seed in (0..count()).chain(RARE) {
         let (wild, sound) = (wild::Case::new(seed), sound::Case::new(seed));
         if let Some(Ok(fit)) = wild.solve_as_graph() {
             assert_eq!(wild.verify(&fit), Ok(()), "seed {seed}: {}\n{fit}", wild.name());

@@ -129,6 +129,30 @@ fn differences_around_an_adaptive_integrator_converge_in_few_calls() {
 }
 
 #[test]
+fn a_periodic_error_is_measured_as_noise() {
+    let (x, y) = decay_data(20, 5);
+    let exact = decay().fit(&x, &y).solve().unwrap();
+    for k in 0..60 {
+        let residuals = |b: &[f64]| {
+            let error = |x: f64| 1e-6 * (3e14 * (b[0] - b[1] + b[2]) + 50.0 * x).cos();
+            Vec::from_iter((0..20).map(|i| b[0] * (-b[1] * x[i]).exp() + b[2] + error(x[i]) - y[i]))
+        };
+        let start = [2.0 + 0.03 * f64::from(k), 1.0, 0.5];
+        let fit = Problem::finite_differences(3, residuals).start(start).solve().unwrap();
+        assert_digits(fit.params(), exact.params(), 2.5);
+    }
+}
+
+#[test]
+fn a_right_jacobian_passes_where_it_vanishes() {
+    for power in 2..6 {
+        let slope =
+            |b: &[f64], jacobian: &mut [f64]| jacobian[0] = f64::from(power) * b[0].powi(power - 1);
+        Problem::with_jacobian(1, |b| [b[0].powi(power)], slope).check_jacobian(&[0.0]).unwrap();
+    }
+}
+
+#[test]
 fn differences_are_right_at_an_inflection() {
     for frequency in [1e-3, 1.0, 1e4, 1e8] {
         let wave = Problem::finite_differences(1, |b| [(frequency * b[0]).sin()]);

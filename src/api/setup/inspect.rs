@@ -94,11 +94,13 @@ impl<K: Kind> Setup<'_, K> {
     /// `rstandard` gives them. Beyond ±3 is rare for good data. `None` for a row of zero weight, and
     /// for one that the fit must pass through.
     pub fn studentized_residuals(&self, fit: &Fit) -> Result<Vec<Option<f64>>, Error> {
+        /// Nearer to 1, what a leverage leaves to the residual is rounding error.
+        const PINNED: f64 = 1.0 - 1e-10;
         let rows = evaluate(&self.kind, &self.options, fit.params(), Detail::Repaired)?;
         let studentize = |(i, residual): (usize, &f64)| {
             let leverage = fit.unit_error_along(|j| rows.column(j)[i])?.powi(2);
             let ratio = residual / (fit.sigma()? * (1.0 - leverage).sqrt());
-            (leverage < 1.0 - 1e-10 && ratio.is_finite() && self.options.weights.counts(i))
+            (leverage < PINNED && ratio.is_finite() && self.options.weights.counts(i))
                 .then_some(ratio)
         };
         Ok(rows.column(fit.params().len()).iter().enumerate().map(studentize).collect())

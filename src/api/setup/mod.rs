@@ -183,6 +183,7 @@ impl<'a, K: Kind> Setup<'a, K> {
 
     /// Stops early, once a step lowers S by less than this share of it, such as `1e-6`. That
     /// trades digits for time. By default a fit goes on until its parameters have about nine.
+    /// Such an end is not examined, so it may lie on a plateau.
     pub fn stop_at_decrease(mut self, share: f64) -> Self {
         self.options.controls.least_decrease = Some(share);
         self

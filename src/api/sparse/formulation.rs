@@ -13,7 +13,7 @@ use crate::driver::{Descended, Driver, Formulation};
 use crate::error::{Error, Termination};
 use crate::linalg::Short;
 use crate::minimize::{
-    Bounds, Budget, DirectDamping, Method, Minimizer, Observer, Settings, TrustRegion,
+    Bounds, Budget, DirectDamping, Method, Minimizer, Observer, Point, Settings, TrustRegion,
 };
 use crate::noise::{LossGroup, Observations, Stage};
 use crate::parameters::{Constraint, Names, ParameterSpace, Status};
@@ -188,28 +188,20 @@ impl Formulation for GraphFit<'_> {
             self.variables.limits(&self.space)
         };
         let objective = GraphObjective::new(&self.variables, start, &mut self.equations);
-        let minimizer = &mut Minimizer::new(objective, Bounds::new(&limits), &[], budget);
+        let points = &mut Point::pair(&objective);
+        let minimizer = &mut Minimizer::new(objective, points, Bounds::new(&limits), &[], budget);
         let run = match settings.method {
             Method::LevenbergMarquardt => descent::run::<_, DirectDamping, _>,
             _ => descent::run::<_, TrustRegion, _>,
         };
-        let form: fn(&mut Minimizer<GraphObjective>) =
-            |end| _ = end.objective.equations_at(&end.current.local);
+        let form = |end: &mut Minimizer<GraphObjective>| {
+            end.objective.equations_at(&end.current.local);
+            stage
+        };
         let descent = run(minimizer, &self.variables.tally(start), settings, None, form);
         self.initial_rss.get_or_insert(minimizer.objective.initial_rss);
-        let Some(Descent { params, cost, verdict, iterations, noise, curvature: () }) = descent
-        else {
-            return Ok(None);
-        };
-        self.formed = Some((stage, params.clone()));
-        Ok(Some(Descent {
-            params,
-            cost,
-            verdict: self.tolerate(verdict),
-            iterations,
-            noise,
-            curvature: stage,
-        }))
+        self.formed = descent.as_ref().map(|descent| (stage, descent.params.clone()));
+        Ok(descent.map(|descent| Descent { verdict: self.tolerate(descent.verdict), ..descent }))
     }
 
     fn explain(&mut self, params: &[f64]) -> Error {

@@ -142,13 +142,17 @@ impl Distances<'_> {
         const BLOCK: usize = 256;
         let (mut x, mut y, mut weights) =
             (vec![Vec::new(); predictors], self.y.to_vec(), Vec::new());
-        let blocks =
-            (0..y.len()).step_by(BLOCK).map(|start| start..self.y.len().min(start + BLOCK));
-        let feet = blocks.flat_map(|rows| self.projector.project(fit.params(), rows));
-        for ((foot, y), &root) in feet.zip(&mut y).zip(self.projector.roots()) {
-            x.iter_mut().zip(&foot.x).for_each(|(column, &value)| column.push(value));
-            *y += if root > 0.0 { foot.tangent_offset() / root } else { 0.0 };
-            weights.push((root * foot.distance().1).powi(2));
+        for start in (0..y.len()).step_by(BLOCK) {
+            self.projector.project(
+                fit.params(),
+                start..y.len().min(start + BLOCK),
+                |row, nearest| {
+                    let root = self.projector.roots()[row];
+                    x.iter_mut().zip(nearest.x).for_each(|(column, &value)| column.push(value));
+                    y[row] += if root > 0.0 { nearest.tangent_offset / root } else { 0.0 };
+                    weights.push((root * nearest.factor).powi(2));
+                },
+            );
         }
         let effective = observe_response(&y, &Weights::Precision(weights.into()))?;
         (fit.observations.log_weights, fit.observations.response) =

@@ -51,7 +51,8 @@ impl std::fmt::Display for SharedFit {
 /// Each set brings its own starts, bounds, weights and loss, and may have its own model. Starts
 /// that are missing are searched for. An option of the whole fit, such as the method or a budget, may
 /// be given with any set, and sets that give it must agree. A loss's scale that is not given is
-/// estimated from all sets together.
+/// estimated from all sets together. `local` and `search` are a set's own, and the shared parameters
+/// are searched unless all sets are local.
 ///
 /// ```
 /// use residua::{Model, sparse::solve_shared};

@@ -153,9 +153,12 @@ impl DenseFit<'_> {
         budget: &mut Budget,
     ) -> Option<Short<f64>> {
         let space = &self.parameters.space;
-        let nonlinear: Short<usize> = space.nonlinear(&self.linear).collect();
         if !(self.linear.contains(&true)
-            && search::may_have_jumped(&space.values, &minimum.params, &nonlinear))
+            && search::may_have_jumped(
+                &space.values,
+                &minimum.params,
+                space.nonlinear(&self.linear),
+            ))
         {
             return None;
         }

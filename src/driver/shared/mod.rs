@@ -10,7 +10,7 @@ use crate::certify::Verdict;
 use crate::descent::{self, Descent};
 use crate::error::Error;
 use crate::linalg::Short;
-use crate::minimize::{Bounds, Budget, Minimizer, Settings, TrustRegion};
+use crate::minimize::{Bounds, Budget, Minimizer, Point, Settings, TrustRegion};
 use crate::noise::{LossGroup, Observations, ResponseMoments, Stage};
 use crate::parameters::{Constraint, Names, ParameterSpace, Status};
 use crate::reduce::shared::{ArrowQr, Layout, SetLayout, Shared, SharedModel};
@@ -182,6 +182,11 @@ impl Formulation for SharedSets<'_> {
         &self.losses
     }
 
+    fn own_parameters(&self, set: usize) -> usize {
+        let DataSet { fit, shared, .. } = &self.sets[set];
+        fit.space().free.iter().filter(|j| !shared.contains(j)).count()
+    }
+
     fn start(&self) -> Short<f64> {
         self.space.start(&self.linear)
     }
@@ -200,8 +205,10 @@ impl Formulation for SharedSets<'_> {
         let response_norm = self.observations.response_norm();
         Ok(self.on_all_sets(stage, |objective, space, linear| {
             let limits = space.free_limits();
+            let points = &mut Point::pair(&objective);
             let minimizer = &mut Minimizer::new(
                 objective,
+                points,
                 Bounds::new(&limits),
                 settings.eliminated(linear),
                 budget,

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Curvature;
 use super::second_order::SecondOrder;
-use crate::linalg::{Cholesky, PivotedQr, Short, Size, dot, norm};
+use crate::linalg::{Cholesky, PivotedQr, Size, dot, norm, short_copy};
 use crate::reduce::{Accumulator, CLEAR_MARGIN, Form, LocalModel, Solved, System};
 use crate::residuals::ROUNDING_RESOLUTION;
 use crate::simd::SAFE_SQUARES;
@@ -72,7 +72,7 @@ impl<Z: Size> LocalModel for DenseModel<Z> {
 }
 
 impl<Z: Size> DenseModel<Z> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(size: Z) -> Self {
         Self {
             size,
@@ -335,7 +335,7 @@ impl<Z: Size> DenseModel<Z> {
         let is_root = self.has_root();
         let matrix = if is_root { &self.root[..self.gram.len()] } else { &self.gram };
         Curvature {
-            norms: Short::from_slice(&self.norms),
+            norms: short_copy(&self.norms),
             matrix: SmallVec::from_slice(matrix),
             is_root,
             resolution,

@@ -136,7 +136,7 @@ impl<Z: Size> Objective for Dense<'_, Z> {
         self.resolution
     }
 
-    #[inline]
+    #[inline(always)]
     fn new_local(&self) -> DenseModel<Z> {
         DenseModel::new(self.size)
     }

@@ -170,8 +170,9 @@ impl NormalEquations {
             rank += usize::from(!is_held(i));
             damped += self.solver.shift[i] * step[outer as usize].powi(2);
         }
-        let decrement =
-            Some(-dot(&self.gradient, &self.step)).filter(|decrement| decrement.is_finite())?;
+        // A step that goes uphill shows that the factorisation has broken down.
+        let decrement = Some(-dot(&self.gradient, &self.step))
+            .filter(|fall| (0.0..f64::INFINITY).contains(fall))?;
         let is_held_back = damped > HELD_BACK * decrement;
         Some(Solved {
             decrement,

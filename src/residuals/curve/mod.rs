@@ -8,7 +8,7 @@ pub(crate) use rows::CurveRows;
 
 use crate::error::{Error, Input, limits};
 use crate::expr::{Expr, ExprGraph, Node, NodeId, Program};
-use crate::linalg::Short;
+use crate::linalg::{Short, short_copy};
 use crate::number::Binary;
 use crate::parameters::ParameterSpace;
 
@@ -71,7 +71,7 @@ impl RecordedCurve {
     #[inline]
     pub(crate) fn linear(&self, space: &ParameterSpace) -> Short<bool> {
         if space.is_all_free() {
-            return Short::from_slice(&self.linear);
+            return short_copy(&self.linear);
         }
         self.graph.linear_parameters(self.output, self.linear.len(), &space.free)
     }

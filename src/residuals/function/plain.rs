@@ -4,7 +4,7 @@ use super::{Function, IntoResiduals, Table};
 use crate::error::Error;
 use crate::linalg::norm;
 use crate::parameters::ParameterSpace;
-use crate::residuals::differences::{Difference, Differences};
+use crate::residuals::differences::{Difference, Differences, USABLE};
 use crate::residuals::roughness;
 
 /// Replaces its second argument by the residuals.
@@ -126,7 +126,8 @@ impl<'a> Differenced<'a> {
         let mut column = vec![0.0; centre.len()];
         for (k, &j) in space.free.iter().enumerate() {
             let values = &mut |b: &[f64], out: &mut Vec<f64>| (self.function)(b, out).is_ok();
-            let step = self.columns[j].map(|column| column.step);
+            let step =
+                self.columns[j].filter(|column| column.error < USABLE).map(|column| column.step);
             self.columns[j] = Some(differences.column(values, j, step, &mut column))
                 .filter(|column| column.norm.is_normal());
             table.set_column(k, &column);
