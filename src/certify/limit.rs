@@ -1,6 +1,6 @@
 //! Describes a limit: which variables leave, and for where.
 
-use super::{Judge, Lower, Verdict};
+use super::{Judge, Lower, RUN_OFF, Verdict};
 use crate::error::{Departure, Termination};
 use crate::minimize::{End, ORTHOGONAL, SETTLED, Strategy};
 use crate::reduce::{LocalModel, Objective};
@@ -12,7 +12,7 @@ pub(crate) struct Limit {
     pub has_settled: bool,
     /// The variables that have no estimate, in order, each with the value that it tends to.
     pub leaving: Vec<(usize, f64)>,
-    /// Some of those, such that holding them leaves a regular problem.
+    /// Some of those, and any that have no effect, such that holding them leaves a regular problem.
     pub held: Vec<usize>,
     /// The same as `leaving`, for those that are parameters.
     pub departures: Vec<Departure>,
@@ -74,6 +74,8 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
                 continue;
             }
             let value = self.anchor.variables[j];
+            // Amid noise, a profile can seem level on the way back to the start.
+            let is_outward = is_outward && self.origin.growth(j, value) > RUN_OFF.recip();
             held.push(j);
             leaving.push((j, if is_outward { f64::INFINITY.copysign(value) } else { 0.0 }));
             if held.len() > TRACED || self.anchor.local.column_norms()[j] == 0.0 {
@@ -122,14 +124,17 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         Ok(self.limit(held, leaving, false))
     }
 
+    /// The verdict on a descent that is on its way to a limit, led by this variable.
+    pub(super) fn runaway(&mut self, variable: usize, is_outward: bool) -> Verdict {
+        let (held, leaving) = self.companions(&[(variable, is_outward)]);
+        Verdict::Limit(self.limit(held, leaving, true))
+    }
+
     /// The verdict on a descent that every examination has led on to a `lower` point.
     pub(super) fn give_up(&mut self, lower: Lower) -> Verdict {
         let verdict = match lower {
             Lower::Nearby => Verdict::Unfinished(Termination::Stalled),
-            Lower::AlongValley { variable, is_outward } => {
-                let (held, leaving) = self.companions(&[(variable, is_outward)]);
-                Verdict::Limit(self.limit(held, leaving, true))
-            }
+            Lower::AlongValley { variable, is_outward } => self.runaway(variable, is_outward),
         };
         self.conclude(verdict)
     }

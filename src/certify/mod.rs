@@ -96,21 +96,27 @@ struct Origin<O: Objective> {
 }
 
 impl<O: Objective> Origin<O> {
-    /// Whether variable `j` has grown beyond what a start's error would explain.
+    /// The factor by which variable `j` has grown to this value, or 1 if it began at zero.
+    fn growth(&self, j: usize, value: f64) -> f64 {
+        if self.variables[j] == 0.0 { 1.0 } else { (value / self.variables[j]).abs() }
+    }
+
     fn is_outgrown(&self, j: usize, value: f64) -> bool {
-        const FACTOR: f64 = 100.0;
-        self.variables[j] != 0.0 && value.abs() > FACTOR * self.variables[j].abs()
+        self.growth(j, value) > OUTGROWN
     }
 }
 
+/// A variable that has grown by more than this may be on its way to infinity.
+const OUTGROWN: f64 = 100.0;
+/// One that has grown by this much, and has not settled, is. The noise that grows with it stalls the
+/// descent before the cost levels out, between walls that would pass for a kink.
+const RUN_OFF: f64 = 1e6;
 /// A step of this share of its variable shows that the variable has not settled.
 const UNSETTLED: f64 = 1e-4;
 /// The same after a stall, which leaves a step in any case.
 const UNSETTLED_AT_STALL: f64 = 1e-2;
-/// A kink is certified only where the noise that the cost shows is within this share of it.
+/// The cost is smooth where the noise that it shows is within this share of it.
 const SMOOTH: f64 = 1e-8;
-/// The same beside a weak direction, which magnifies noise in the gradient.
-const SMOOTH_IF_WEAK: f64 = 1e-10;
 /// Or else within this multiple of what rounding explains.
 const OF_ROUNDING: f64 = 4.0;
 /// How often a descent is resumed before it is given up. Each crease of a kink takes one or two.
@@ -382,10 +388,19 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
             valley::Finding::Limit(limit) => return Ok(Verdict::Limit(limit)),
             valley::Finding::Bounded(weakness) => weakness,
         };
-        let termination = match passed {
-            Some(termination) => termination,
-            None if !is_precise => Termination::Imprecise,
-            None => self.explain_stall(end, &suspects)?,
+        let leader = self.run_off(suspects);
+        let termination = match (passed, leader) {
+            (Some(termination), _) => termination,
+            _ if !is_precise => Termination::Imprecise,
+            (None, Some(j)) => return Ok(self.runaway(j, true)),
+            // The dips of noise would pass for kinks, and differences across one give no gradient.
+            _ if self.is_smooth()
+                && self.evidence(end).has_exact_jacobian
+                && self.is_stationary_kink()? =>
+            {
+                Termination::Singular
+            }
+            _ => self.judge_by_noise(end),
         };
         Ok(match weakness {
             _ if !termination.is_converged() => Verdict::Unfinished(termination),
@@ -394,19 +409,24 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
         })
     }
 
-    /// Why no step lowers the cost, although the Gauss-Newton model promises a fall.
-    fn explain_stall(&mut self, end: &End<O>, suspects: &[usize]) -> Result<Termination, Lower> {
-        // The dips of a noisy cost would pass for kinks, and differences across one give no gradient.
+    /// The first of these variables that has run off.
+    fn run_off(&self, variables: impl IntoIterator<Item = usize>) -> Option<usize> {
+        variables.into_iter().find(|&j| self.origin.growth(j, self.anchor.variables[j]) > RUN_OFF)
+    }
+
+    /// Whether the cost shows little noise, or no more than rounding explains.
+    fn is_smooth(&self) -> bool {
         let (cost, declared) = (self.anchor.cost, self.anchor.noise().resolution(self.anchor.cost));
-        let share = if suspects.is_empty() { SMOOTH } else { SMOOTH_IF_WEAK };
-        let is_smooth = self.tolerance <= (share * cost).max(OF_ROUNDING * declared);
-        let is_stationary =
-            self.evidence(end).has_exact_jacobian && is_smooth && self.is_stationary_kink()?;
-        Ok(if is_stationary { Termination::Singular } else { self.judge_by_noise(end) })
+        self.tolerance <= (SMOOTH * cost).max(OF_ROUNDING * declared)
     }
 
     /// Returns to the anchor. Probes that were cut short show nothing.
-    fn conclude(&mut self, verdict: Verdict) -> Verdict {
+    fn conclude(&mut self, mut verdict: Verdict) -> Verdict {
+        if verdict == Verdict::Unfinished(Termination::Stalled)
+            && let Some(j) = self.run_off(0..self.anchor.variables.len())
+        {
+            verdict = self.runaway(j, true);
+        }
         self.return_to_anchor();
         self.minimizer.iterations = self.iterations;
         self.minimizer.budget.interruption.map_or(verdict, Verdict::Unfinished)

@@ -143,7 +143,11 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         }
         suspects.truncate(next.min(most));
         if !leaving.is_empty() {
-            return self.trace_limit(&leaving).map(Finding::Limit);
+            let mut limit = self.trace_limit(&leaving)?;
+            limit.held.extend(idle);
+            limit.held.sort_unstable();
+            limit.held.dedup();
+            return Ok(Finding::Limit(limit));
         }
         let is_blurred = is_weak && rank == step.len();
         Ok(Finding::Bounded((is_blurred || !idle.is_empty()).then_some(idle)))
@@ -172,8 +176,8 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         };
         found.outward = self.walk(j, true, &mut found)?;
         let (now, was) = (&self.minimizer.current.variables, &self.anchor.variables);
-        let partners: Vec<usize> =
-            (0..was.len()).filter(|&k| (now[k] - was[k]).abs() > PARTNER * was[k].abs()).collect();
+        let moved = (0..was.len()).filter(|&k| (now[k] - was[k]).abs() > PARTNER * was[k].abs());
+        let partners = Vec::from_iter(moved.map(|k| (k, now[k].abs() > was[k].abs())));
         found.inward = self.walk(j, false, &mut found)?;
 
         let rank = self.minimizer.objective.ranks(&mut self.anchor.local)[0];
@@ -183,20 +187,25 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         if found.outward != (Side::Rises { after_flat: false, beyond_slope: false })
             && self.minimizer.peak_rank > rank
         {
-            let joining = Vec::from_iter(partners.into_iter().filter(|k| !suspects.contains(k)));
+            let joining = Vec::from_iter(
+                partners.into_iter().map(|(k, _)| k).filter(|k| !suspects.contains(k)),
+            );
             suspects.extend(joining);
         }
         Ok(found)
     }
 
     /// A descent that began near a limit has never seen the rank that J has further in. This looks
-    /// for one above `rank`, with the variables that would be `leaving` drawn back.
-    fn seek_rank(&mut self, leaving: &[usize], rank: usize) {
+    /// for one above `rank`, with the variables that would be `leaving`, outward or not, drawn back.
+    fn seek_rank(&mut self, leaving: &[(usize, bool)], rank: usize) {
         for multiple in &INWARD.1[2..INWARD.0] {
             let mut inner = self.anchor.variables.clone();
-            leaving
-                .iter()
-                .for_each(|&k| inner[k] = self.minimizer.bounds.clamp(k, multiple * inner[k]));
+            for &(k, is_outward) in leaving {
+                inner[k] = self
+                    .minimizer
+                    .bounds
+                    .clamp(k, inner[k] * if is_outward { *multiple } else { multiple.recip() });
+            }
             if self.minimizer.peak_rank <= rank && self.minimizer.move_to(&inner, None) {
                 self.note_rank();
             }

@@ -4,7 +4,7 @@ use super::{Candidate, Driver, Formulation};
 use crate::certify::Verdict;
 use crate::descent::Descent;
 use crate::error::{BestPoint, Departure, Error, Termination};
-use crate::noise::{Influence, NoiseFloor, Purpose, Stage, Variance};
+use crate::noise::{Influence, NoiseFloor, Purpose, Stage, UnderLoss, Variance};
 use crate::statistics::{Basis, Effort, Fit, Search};
 
 impl<F: Formulation> Driver<'_, '_, F> {
@@ -156,10 +156,8 @@ impl<F: Formulation> Driver<'_, '_, F> {
         let (groups, is_known) = (self.formulation.loss_groups(), self.controls.absolute_sigma);
         let influence = if is_known { Influence::expected(groups, stage) } else { observed };
         let robust = groups.iter().find_map(|group| stage.loss(group.option));
-        let variance = robust.map_or(Variance::Residual, |robust| Variance::Robust {
-            robust,
-            influence,
-            is_known,
+        let variance = robust.map_or(Variance::Residual, |robust| {
+            Variance::Robust(Box::new(UnderLoss { robust, influence, is_known }))
         });
         let mut basis = |purpose| {
             let (_, curvature) = self.formulation.evaluate(params, stage.with(purpose))?;

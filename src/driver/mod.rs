@@ -276,6 +276,14 @@ impl<'a, 'o, F: Formulation> Driver<'a, 'o, F> {
         Standing::new(&descent.verdict, has_collapsed, cost, descent.noise)
     }
 
+    /// Infinite where it is not defined.
+    fn cost_at(&mut self, params: &[f64], stage: Stage) -> Result<f64, Error> {
+        match self.formulation.evaluate(params, stage) {
+            Err(Error::NotFiniteAtStart { .. } | Error::OutOfRange) => Ok(f64::INFINITY),
+            result => result.map(|(cost, _)| cost),
+        }
+    }
+
     /// Under a loss, costs compare only at one scale, and fairly only under a bounded loss.
     fn standings(
         &mut self,
@@ -287,11 +295,7 @@ impl<'a, 'o, F: Formulation> Driver<'a, 'o, F> {
                 candidates.map(|candidate| self.typical_residual(&candidate.descent));
             let stage = Stage { purpose: Purpose::Ranking, sigma: one?.min(other?) };
             for (cost, candidate) in costs.iter_mut().zip(candidates) {
-                *cost = match self.formulation.evaluate(&candidate.descent.params, stage) {
-                    Ok((cost, _)) => cost,
-                    Err(Error::NotFiniteAtStart { .. } | Error::OutOfRange) => f64::INFINITY,
-                    Err(error) => return Err(error),
-                };
+                *cost = self.cost_at(&candidate.descent.params, stage)?;
             }
         }
         Ok([0, 1].map(|k| self.standing(&candidates[k].descent, costs[k])))

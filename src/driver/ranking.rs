@@ -11,6 +11,7 @@ const SIGNIFICANT: f64 = 3.84;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Standing {
     class: Class,
+    is_limit: bool,
     cost: f64,
     noise: NoiseFloor,
 }
@@ -39,7 +40,7 @@ impl Standing {
             true => Class::Minimum,
             false => Class::NoMinimum,
         };
-        Self { class, cost, noise }
+        Self { class, is_limit: matches!(verdict, Verdict::Limit(_)), cost, noise }
     }
 
     pub(super) fn is_minimum(self) -> bool {
@@ -66,6 +67,13 @@ pub(super) struct Ranking {
 impl Ranking {
     pub(super) fn displaces(self, challenger: Standing, holder: Standing, claim: Claim) -> bool {
         match (challenger.class, holder.class) {
+            // A descent that stalls on the way to a limit may get a little below it by fitting noise.
+            (Class::NoMinimum, Class::NoMinimum) if challenger.is_limit != holder.is_limit => {
+                match holder.is_limit {
+                    true => self.is_significantly_lower(challenger, holder),
+                    false => !self.is_significantly_lower(holder, challenger),
+                }
+            }
             (one, other) if one == other && claim == Claim::Start => {
                 self.is_significantly_lower(challenger, holder)
             }
@@ -102,7 +110,7 @@ mod tests {
     const CLAIMS: [Claim; 3] = [Claim::Equal, Claim::Minimum, Claim::Start];
 
     fn of(class: Class, cost: f64) -> Standing {
-        Standing { class, cost, noise: NoiseFloor(1e-15) }
+        Standing { class, is_limit: false, cost, noise: NoiseFloor(1e-15) }
     }
 
     fn wins(challenger: Standing, holder: Standing) -> [bool; 3] {

@@ -37,7 +37,8 @@ impl<F: Formulation> Driver<'_, '_, F> {
     }
 
     /// A redescending loss ignores whatever is far from its start, so there are two ways to it:
-    /// straight, and after Huber's. The second is tried if the first gives no minimum.
+    /// straight, and after Huber's. The second is tried if the first gives no minimum, or one that
+    /// is hardly better than the start, as when an outlier has captured Huber's fit.
     #[inline(never)]
     pub(super) fn attempt_robustly(
         &mut self,
@@ -52,7 +53,17 @@ impl<F: Formulation> Driver<'_, '_, F> {
         let Some(first) = self.approach(start, self.controls.trusts_start)? else {
             return Ok(None);
         };
-        if first.descent.verdict.is_minimum() || self.budget.interruption.is_some() {
+        /// A start within this factor of the result's cost may lead lower than that.
+        const CLOSE: f64 = 2.0;
+        let mut is_rival = || {
+            Ok::<_, Error>(
+                !self.controls.trusts_start
+                    && self.cost_at(start, first.stage)? < CLOSE * first.descent.cost,
+            )
+        };
+        if (first.descent.verdict.is_minimum() && !is_rival()?)
+            || self.budget.interruption.is_some()
+        {
             return Ok(Some(first));
         }
         let Some(second) = self.approach(start, !self.controls.trusts_start)? else {

@@ -15,5 +15,5 @@ pub(crate) use loss::Robust;
 pub(crate) use observations::{Observations, ResponseMoments};
 pub(crate) use scale::{FixedPoint, normal_deviation};
 pub(crate) use stage::{LossGroup, LossOption, Purpose, Stage};
-pub(crate) use variance::{Influence, Variance};
+pub(crate) use variance::{Influence, UnderLoss, Variance};
 pub(crate) use weights::Weights;

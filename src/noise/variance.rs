@@ -2,20 +2,23 @@
 
 use super::{LossGroup, Robust, Stage};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Variance {
     /// Estimated as S / dof.
     Residual,
     /// 1: the weights are known to be the true inverse variances.
     Absolute,
-    /// Huber's estimate under a loss.
-    Robust {
-        /// The first loss, for the report.
-        robust: Robust,
-        influence: Influence,
-        /// Whether the sums are those of known noise, rather than of the residuals.
-        is_known: bool,
-    },
+    /// Huber's estimate under a loss. Boxed, since a batch keeps many fits.
+    Robust(Box<UnderLoss>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct UnderLoss {
+    /// The first loss, for the report.
+    pub robust: Robust,
+    pub influence: Influence,
+    /// Whether the sums are those of known noise, rather than of the residuals.
+    pub is_known: bool,
 }
 
 /// Sums over residuals r, each with the pull ψ = r ρ' that it has under its loss.
@@ -93,29 +96,30 @@ impl Influence {
 }
 
 impl Variance {
-    pub(crate) fn loss(self) -> Option<Robust> {
+    pub(crate) fn loss(&self) -> Option<Robust> {
         match self {
-            Self::Robust { robust, .. } => Some(robust),
+            Self::Robust(under) => Some(under.robust),
             _ => None,
         }
     }
 
     /// Whether the noise was given, so that intervals are normal rather than Student's.
-    pub(crate) fn is_known(self) -> bool {
-        matches!(self, Self::Absolute | Self::Robust { is_known: true, .. })
+    pub(crate) fn is_known(&self) -> bool {
+        match self {
+            Self::Robust(under) => under.is_known,
+            _ => matches!(self, Self::Absolute),
+        }
     }
 
     /// `None` where the data leave nothing to estimate it from.
-    pub(crate) fn value(self, rss: f64, rows: usize, rank: usize) -> Option<f64> {
+    pub(crate) fn value(&self, rss: f64, rows: usize, rank: usize) -> Option<f64> {
         let dof = if self.is_known() { rows } else { rows.saturating_sub(rank) } as f64;
         match self {
             Self::Absolute => Some(1.0),
             _ if dof == 0.0 => None,
             Self::Residual => Some(rss / dof),
-            Self::Robust {
-                influence: Influence { count, pull, slopes, slope_squares, .. },
-                ..
-            } => {
+            Self::Robust(under) => {
+                let Influence { count, pull, slopes, slope_squares, .. } = under.influence;
                 let mean = slopes / count;
                 let spread = (slope_squares / count / mean.powi(2) - 1.0).max(0.0);
                 // Huber's correction for small samples.

@@ -295,7 +295,7 @@ impl Fit {
                 rows * ((TAU * self.rss / rows).ln() + 1.0) + penalty * (rank + 1.0)
             }
             Variance::Absolute => rows * TAU.ln() + self.rss + penalty * rank,
-            Variance::Robust { .. } => f64::NAN,
+            Variance::Robust(_) => f64::NAN,
         };
         value.is_finite().then_some(value - self.observations.log_weights)
     }

@@ -106,6 +106,7 @@ impl Fit {
             basis,
             uncertainty: Default::default(),
             is_joint: false,
+            variance: self.variance.clone(),
             ..*self
         }
     }

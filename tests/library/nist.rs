@@ -99,6 +99,7 @@ fn the_textbooks_step_fails_from_afar_but_claims_no_plateau() {
             Err(
                 Termination::Diverged
                 | Termination::Plateau { .. }
+                | Termination::Runaway
                 | Termination::Stalled
                 | Termination::Imprecise
                 | Termination::IterationLimit,

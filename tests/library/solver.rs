@@ -43,8 +43,7 @@ fn the_pure_step_is_the_textbooks_even_uphill() {
     assert_digits(&path, &[1.0, -3.84, 1.0, 1.0], 12.0);
 
     let arctangent = || Problem::new(|[b]| [b.atan()]).start([1.5]);
-    let diverged = arctangent().method(Method::PureGaussNewton).solve().unwrap_err();
-    assert_eq!(diverged.best().unwrap().termination, Termination::Stalled);
+    assert_runs_off(arctangent().method(Method::PureGaussNewton).solve());
     assert!(arctangent().method(Method::GaussNewton).solve().unwrap().params()[0].abs() < 1e-15);
 }
 
@@ -203,7 +202,7 @@ fn the_rounding_of_a_run_to_infinity_is_not_taken_for_a_kink() {
         assert!(
             matches!(
                 termination,
-                Termination::Plateau { .. } | Termination::Stalled | Termination::Imprecise
+                Termination::Plateau { .. } | Termination::Runaway | Termination::Imprecise
             ),
             "seed {seed}: {termination}"
         );

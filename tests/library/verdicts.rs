@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use fastrand::Rng;
-use residua::{BestPoint, Error, Fit, Loss, Model, Problem, Status, Termination};
+use residua::{BestPoint, Error, Expr, Fit, Loss, Model, Problem, Status, Termination};
 
 use crate::support::{assert_digits, decay, decay_data, errors, grid, normal};
 
@@ -220,5 +220,47 @@ fn a_limit_names_the_parameters_that_leave_and_estimates_the_others() {
         assert_digits(&[best.params[0], best.rss], &[line.params()[0], line.rss()], 6.0);
         assert_digits(&[best.std_errors[0].unwrap()], &errors(&line)[..1], 1.5);
         assert_eq!(best.std_errors[1..], [None; 2]);
+    }
+}
+
+#[test]
+fn a_curve_that_only_tends_to_a_line_has_no_minimum() {
+    let curves: [fn(Expr, [Expr; 3]) -> Expr; 3] = [
+        |x, [c, a, k]| c + a * (-k * x).exp(),
+        |x, [c, a, k]| c + a * (1.0 - (-k * x).exp()),
+        |x, [c, a, k]| c + a * (1.0 + k * x).ln(),
+    ];
+    for (seed, curve) in (0..60).zip(curves.into_iter().cycle()) {
+        let (x, rng) = (grid(8, 1.0, 6.0), &mut Rng::with_seed(seed));
+        let y = Vec::from_iter(x.iter().map(|x| x + 0.05 * x * x + 0.02 * normal(rng)));
+        let model = Model::new(curve);
+        let setup = model.fit(&x, &y).bound(2, 0.0..);
+        assert!(matches!(setup.solve(), Err(Error::NotConverged(_))), "seed {seed}");
+        let best = limit(setup.local().solve());
+        assert!(best.departure(1).is_some_and(|a| a.limit.is_infinite()), "seed {seed}: {best}");
+    }
+}
+
+#[test]
+fn what_a_limit_leaves_without_effect_has_no_error() {
+    let step = Model::new(|x, [a, k, m]| a / (1.0 + (k * (m - x)).exp()));
+    let best = limit(step.fit(&grid(6, 1.0, 6.0), &[0.1, 0.0, -0.1, 1.1, 0.9, 1.0]).solve());
+    assert!(best.std_errors[0].is_some() && best.std_errors[1..] == [None; 2], "{best}");
+}
+
+#[test]
+fn an_outlier_at_the_end_does_not_lead_a_redescending_loss_from_a_good_start() {
+    for (seed, loss) in (0..20).zip([Loss::Tukey, Loss::Arctan].into_iter().cycle()) {
+        let (x, mut y) = decay_data(12, seed);
+        y[0] += 3.0 + seed as f64;
+        let fit = decay()
+            .fit(&x, &y)
+            .start([3.0, 0.7, 1.0])
+            .loss(loss)
+            .loss_scale(0.2)
+            .local()
+            .solve()
+            .unwrap();
+        assert!((fit.params()[0] - 3.0).abs() < 0.5, "seed {seed}\n{fit}");
     }
 }

@@ -135,8 +135,10 @@ impl DenseFit<'_> {
         let (mut leads, mut previous) = (Vec::new(), f64::NEG_INFINITY);
         for DenseDescent { params, cost, verdict, iterations, .. } in minima {
             let is_new = cost - std::mem::replace(&mut previous, cost) > SAME * cost;
-            let is_close_call =
-                is_new && cost < CLOSE_CALL * lowest && self.observations.rows > SAMPLE_ROWS;
+            // A loss's scale in the search is only a generous guess, which may reverse any order.
+            let is_close_call = is_new
+                && (self.loss(stage).is_some()
+                    || (cost < CLOSE_CALL * lowest && self.observations.rows > SAMPLE_ROWS));
             if leads.is_empty() || verdict.is_minimum() {
                 leads.push(Lead { params, iterations, is_close_call });
             }

@@ -43,9 +43,13 @@ impl SharedSets<'_> {
                 self.fit_alone(set, &[], stage, budget).filter(|alone| alone.verdict.is_minimum());
             proposals.extend(alone.map(|alone| shared_of(set, &alone.params)));
         }
-        proposals.extend(
-            self.fit_as_one(&jury, stage, budget).map(|params| shared_of(jury[0], &params)),
-        );
+        let known = known.filter(|known| known.verdict.is_minimum());
+        // This takes a whole search, which is wasted where the start and each set have led to minima.
+        if known.is_none() || proposals.len() <= jury.len() {
+            proposals.extend(
+                self.fit_as_one(&jury, stage, budget).map(|params| shared_of(jury[0], &params)),
+            );
+        }
 
         let mut cost = |shared: &Vec<f64>| -> f64 {
             let of_set = |&set: &usize| {
@@ -55,7 +59,7 @@ impl SharedSets<'_> {
         };
         let costs: Vec<f64> = proposals.iter().map(&mut cost).collect();
         let mut best = (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0);
-        if let Some(known) = known.filter(|known| known.verdict.is_minimum()) {
+        if let Some(known) = known {
             // The jury is only a part of the data, so it is bound to like its own values a little better.
             let rows: usize = jury.iter().map(|&set| self.losses[set].count).sum();
             if !(Ranking { dof: rows / count.max(1) }).is_significant(costs[best], costs[0]) {
