@@ -37,7 +37,7 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
                 if self.cost_along(&combination.step, 1.0) <= self.anchor.cost
                     && self.minimizer.accept_trial()
                 {
-                    self.anchor.clone_from(&self.minimizer.current);
+                    self.anchor.clone_from(self.minimizer.current);
                 }
                 return Ok(true);
             }

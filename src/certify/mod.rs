@@ -180,7 +180,7 @@ fn at_a_glance<O: Objective>(
         // The learnt term may hide that J is singular here, or may just be too large.
         end.subproblem.solve_undamped(minimizer, false);
     }
-    let evidence = Evidence::new(&minimizer.objective, &minimizer.current, origin, end);
+    let evidence = Evidence::new(&minimizer.objective, minimizer.current, origin, end);
     let count = last_step.len();
     let is_regular = evidence.passed().is_some()
         && evidence.is_precise()
@@ -325,7 +325,7 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
         origin: &'m Origin<O>,
         settings: Settings,
     ) -> Self {
-        let anchor = Point::clone(&minimizer.current);
+        let anchor = Point::clone(minimizer.current);
         let (iterations, tolerance) =
             (minimizer.iterations, anchor.noise().resolution(anchor.cost));
         Self { minimizer, origin, settings, anchor, iterations, tolerance, strategy: PhantomData }
@@ -359,7 +359,7 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
             }
             self.minimizer.iterations = self.iterations + 1;
             if let Some(end) = self.minimizer.report(self.settings).break_value() {
-                self.anchor.clone_from(&self.minimizer.current);
+                self.anchor.clone_from(self.minimizer.current);
                 return Ok(Verdict::Unfinished(end));
             }
         }
@@ -433,7 +433,7 @@ impl<'m, 'a, 'o, O: Objective, S: Strategy<O>> Judge<'m, 'a, 'o, O, S> {
     }
 
     fn return_to_anchor(&mut self) {
-        Point::clone_from(&mut self.minimizer.current, &self.anchor);
+        Point::clone_from(self.minimizer.current, &self.anchor);
     }
 
     /// Descends a few steps from `start`, with one variable perhaps `frozen`. `None` where

@@ -87,7 +87,7 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
             && self.anchor.noise().could_explain(self.minimizer.evaluate_at(&cleared))
             && self.minimizer.accept_trial()
         {
-            self.anchor.clone_from(&self.minimizer.current);
+            self.anchor.clone_from(self.minimizer.current);
             end.subproblem.solve_undamped(self.minimizer, false);
         }
     }

@@ -238,7 +238,7 @@ impl<O: Objective, S: Strategy<O>> Judge<'_, '_, '_, O, S> {
         let mut side = Side::Unknown;
         while let Some(target) = targets.next() {
             let Some(end) = self.hold_at(j, target) else { break };
-            let evidence = Evidence { point: &self.minimizer.current, ..self.evidence(&end) };
+            let evidence = Evidence { point: self.minimizer.current, ..self.evidence(&end) };
             let (remaining, is_blocked) =
                 (evidence.reduction(), evidence.point.variables[j] != target);
             found.is_sole = !(0..self.anchor.variables.len()).any(|k| evidence.is_suspect(k));

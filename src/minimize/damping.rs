@@ -49,7 +49,7 @@ impl DirectDamping {
                 scale.copy_from_slice(at.current.local.column_norms());
             }
             let system = System { held: &[], damping: self.damping, scale, second_order: false };
-            self.solved = at.bounds.solve(&mut at.objective, &mut at.current, held, system, step);
+            self.solved = at.bounds.solve(&mut at.objective, at.current, held, system, step);
             if self.solved.is_none() {
                 self.damping = AFTER_FAILURE * self.damping.max(RANGE.start);
             }

@@ -41,13 +41,13 @@ impl<O: Objective> Minimizer<'_, '_, O> {
             // Update the scaling D, and find the Gauss-Newton step. Stop if that is negligible.
             subproblem.track_extent(&self.current.variables);
             strategy.prepare(self, subproblem);
-            progress.test_convergence(&self.current, subproblem, self.objective.resolution())?;
+            progress.test_convergence(self.current, subproblem, self.objective.resolution())?;
 
             // Try ever shorter steps, until one achieves enough of its predicted reduction.
             let outcome = loop {
                 // Find the step p for which |Dp| is within the radius Δ.
                 let proposal = strategy.propose(self, subproblem)?;
-                progress.test_proposal(&self.current, proposal, self.iterations)?;
+                progress.test_proposal(self.current, proposal, self.iterations)?;
                 self.budget.check().map_break(Stop::Halted)?;
 
                 // Evaluate x + p, within the bounds and improved where that is cheap, for ρ.
@@ -61,14 +61,14 @@ impl<O: Objective> Minimizer<'_, '_, O> {
             };
 
             // Move to x + p. A step that only mends the rounding of the last is no new iteration.
-            let is_new_iteration = progress.record(&self.current, &self.trial, &outcome);
+            let is_new_iteration = progress.record(self.current, self.trial, &outcome);
             self.accept_trial();
             if is_new_iteration {
                 self.iterations += 1;
                 self.report(settings).map_break(Stop::Halted)?;
             }
             // Stop early if the user asked for that, with `stop_at_decrease`.
-            progress.test_decrease(&self.current, subproblem, &outcome)?;
+            progress.test_decrease(self.current, subproblem, &outcome)?;
         }
     }
 

@@ -40,14 +40,14 @@ impl<O: Objective> Minimizer<'_, '_, O> {
         (0..size.len()).for_each(|j| held[j] = !self.linear[j] || frozen == Some(j));
         let solved = self.bounds.solve(
             &mut self.objective,
-            &mut self.trial,
+            self.trial,
             &mut held,
             System::undamped(&[]),
             &mut step,
         )?;
         Some(
             self.bounds
-                .advance(&mut self.objective, &self.trial, &step, end)
+                .advance(&mut self.objective, self.trial, &step, end)
                 .unwrap_or(solved.decrement),
         )
     }

@@ -117,7 +117,7 @@ impl<O: Objective> Subproblem<O> {
         let system = System { second_order, ..System::undamped(&[]) };
         let step = &mut self.gauss_newton_step;
         self.gauss_newton =
-            at.bounds.solve(&mut at.objective, &mut at.current, &mut self.held, system, step);
+            at.bounds.solve(&mut at.objective, at.current, &mut self.held, system, step);
         if let Some(solved) = self.gauss_newton.filter(|solved| !solved.second_order) {
             at.peak_rank = at.peak_rank.max(solved.clear_rank);
         }

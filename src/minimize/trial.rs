@@ -27,7 +27,7 @@ impl<O: Objective> Minimizer<'_, '_, O> {
     pub(super) fn try_step(&mut self, subproblem: &Subproblem<O>, proposal: Proposal) -> Trial<O> {
         let (cost, end) = (self.current.cost, &mut self.trial.variables);
         let shortened =
-            self.bounds.advance(&mut self.objective, &self.current, &subproblem.step, end);
+            self.bounds.advance(&mut self.objective, self.current, &subproblem.step, end);
         let predicted = shortened.unwrap_or(proposal.predicted_reduction);
         self.evaluate_trial();
 
@@ -104,17 +104,13 @@ impl<O: Objective> Minimizer<'_, '_, O> {
                 System { held: &[], damping, scale: &subproblem.scale, second_order: false };
             let mut held = size.filled(false);
             subproblem.frozen.inspect(|&j| held[j] = true);
-            let Some(solved) = self.bounds.solve(
-                &mut self.objective,
-                &mut self.trial,
-                &mut held,
-                system,
-                &mut step,
-            ) else {
+            let Some(solved) =
+                self.bounds.solve(&mut self.objective, self.trial, &mut held, system, &mut step)
+            else {
                 return;
             };
             let length = subproblem.length(&step);
-            let shortened = self.bounds.advance(&mut self.objective, &self.trial, &step, &mut end);
+            let shortened = self.bounds.advance(&mut self.objective, self.trial, &step, &mut end);
             let gain = shortened.unwrap_or(solved.decrement + damping * length * length);
             let is_promising = match is_steep {
                 true => gain > PART * rise,

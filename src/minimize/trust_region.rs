@@ -86,7 +86,7 @@ impl<O: Objective> Strategy<O> for TrustRegion {
             subproblem.scale[j] = subproblem.scale[j].max(at.current.local.column_norms()[j]);
         }
         if self.is_cautious && self.radius == f64::INFINITY {
-            self.radius = CAUTION * plausible_length(subproblem, &at.current);
+            self.radius = CAUTION * plausible_length(subproblem, at.current);
         }
         self.damping = 0.0;
         subproblem.solve_undamped(at, self.prefers_second_order);
@@ -125,7 +125,7 @@ impl<O: Objective> Strategy<O> for TrustRegion {
             length = subproblem.length(&subproblem.step);
         }
         let is_bold =
-            self.radius == f64::INFINITY && length > plausible_length(subproblem, &at.current);
+            self.radius == f64::INFINITY && length > plausible_length(subproblem, at.current);
         let may_correct = self.method == Method::LevenbergMarquardt && !is_bold;
         Continue(Proposal { predicted_reduction, length, is_undamped, is_bold, may_correct })
     }
@@ -141,7 +141,7 @@ impl<O: Objective> Strategy<O> for TrustRegion {
         // A bold step may cross a pole and still lower the cost, so it must also look linear.
         trial.is_acceptable(at)
             && (!trial.proposal.is_bold
-                || (trial.gain_ratio > GAIN && columns_agree(&at.current, &at.trial, CHANGE)))
+                || (trial.gain_ratio > GAIN && columns_agree(at.current, at.trial, CHANGE)))
     }
 
     #[inline]
@@ -171,7 +171,7 @@ impl<O: Objective> Strategy<O> for TrustRegion {
         self.radius =
             next_radius(self.radius, length, is_undamped, trial.gain_ratio, self.rejections);
         if self.radius < length {
-            self.radius = self.radius.min(caution * plausible_length(subproblem, &at.current));
+            self.radius = self.radius.min(caution * plausible_length(subproblem, at.current));
         }
         let was_preferred = self.prefers_second_order;
         self.choose_model(at, trial, is_accepted);
