@@ -5,6 +5,7 @@ mod analysis;
 mod compile;
 mod differentiate;
 mod execute;
+mod fallback;
 mod graph;
 #[cfg(feature = "sparse")]
 mod inline;
@@ -13,6 +14,7 @@ mod record;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use fallback::Fallback;
 pub(crate) use graph::{ExprGraph, Node, NodeId};
 pub(crate) use program::{Program, Uniforms};
 pub use record::Expr;

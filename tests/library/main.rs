@@ -10,6 +10,7 @@ mod data;
 mod bounds;
 mod chunks;
 mod derivatives;
+mod extremes;
 mod hard;
 mod input;
 mod linear;

@@ -20,8 +20,8 @@ pub(crate) struct RecordedCurve {
     pub graph: ExprGraph,
     pub output: NodeId,
     pub predictors: usize,
-    /// The model minus y.
-    residual: NodeId,
+    /// The columns of J, and then the model minus y.
+    columns: Vec<NodeId>,
     /// Computes [J f].
     pub jacobian: Program,
     values: OnceLock<Program>,
@@ -56,15 +56,19 @@ impl RecordedCurve {
             graph,
             output,
             predictors,
-            residual,
+            columns,
         })
+    }
+
+    fn residual(&self) -> &[NodeId] {
+        &self.columns[self.columns.len() - 1..]
     }
 
     /// The program that computes f alone.
     #[inline]
     pub(crate) fn values(&self) -> &Program {
         (self.values)
-            .get_or_init(|| Program::compile(&self.graph, self.predictors + 1, &[self.residual]))
+            .get_or_init(|| Program::compile(&self.graph, self.predictors + 1, self.residual()))
     }
 
     /// Fixing one factor of a product makes the other linear.
