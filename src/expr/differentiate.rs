@@ -5,10 +5,35 @@
 
 use num_dual::Dual;
 
+use super::record::Recorded;
 use super::{Expr, ExprGraph, Node, NodeId};
 use crate::error::Error;
 use crate::number::rules::{self, FirstOrder};
-use crate::number::{Binary, Condition};
+use crate::number::{Arithmetic, Binary, Condition, select};
+
+impl FirstOrder for Dual<Expr> {
+    type Part = Recorded;
+
+    fn part(self) -> Expr {
+        self.re
+    }
+
+    fn with_part(self, value: Expr) -> Self {
+        Self::new(value, self.eps)
+    }
+
+    fn is_constant(&self) -> bool {
+        self.eps.0.literal() == Some(0.0)
+    }
+
+    fn chain(self, slope: Expr) -> Self {
+        Self::new(self.re, self.eps.binary(Binary::Chain, slope))
+    }
+
+    fn choose(condition: Condition<Recorded>, yes: Self, no: Self) -> Self {
+        Self::new(select(condition, yes.re, no.re), select(condition, yes.eps, no.eps))
+    }
+}
 
 /// What `node` passes back to its operand number `position`. Each rule multiplies the derivative
 /// it is given by a partial derivative, so it serves backwards as well as forwards.

@@ -48,20 +48,13 @@ impl Node {
         }
     }
 
-    /// The node's value in one row, given the values of the nodes before it. `variable` makes a
-    /// number of an input or a parameter.
+    /// The node's value in one row, given the values of the nodes before it.
     #[inline]
-    pub(crate) fn evaluate<T: Arithmetic>(
-        self,
-        values: &[T],
-        row: &[f64],
-        params: &[f64],
-        variable: impl Fn(f64) -> T,
-    ) -> T {
+    pub(crate) fn evaluate(self, values: &[f64], row: &[f64], params: &[f64]) -> f64 {
         match self {
-            Self::Constant(bits) => T::constant(f64::from_bits(bits)),
-            Self::Input(i) => variable(row[i as usize]),
-            Self::Parameter(j) => variable(params[j as usize]),
+            Self::Constant(bits) => f64::from_bits(bits),
+            Self::Input(i) => row[i as usize],
+            Self::Parameter(j) => params[j as usize],
             Self::Unary(op, a) => values[a.index()].unary(op),
             Self::Binary(op, a, b) => values[a.index()].binary(op, values[b.index()]),
             Self::Select(condition, yes, no) => {

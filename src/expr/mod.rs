@@ -5,7 +5,6 @@ mod analysis;
 mod compile;
 mod differentiate;
 mod execute;
-mod fallback;
 mod graph;
 #[cfg(feature = "sparse")]
 mod inline;
@@ -14,7 +13,6 @@ mod record;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use fallback::Fallback;
 pub(crate) use graph::{ExprGraph, Node, NodeId};
 pub(crate) use program::{Program, Uniforms};
 pub use record::Expr;

@@ -92,7 +92,7 @@ impl Program {
         }
         let values = uniforms.as_mut_slice();
         for (i, node) in self.prologue.iter().enumerate() {
-            values[i] = node.evaluate(values, &[], params, f64::from);
+            values[i] = node.evaluate(values, &[], params);
         }
     }
 

@@ -12,4 +12,4 @@ pub(crate) use pivoted::PivotedQr;
 pub(crate) use size::{Dynamic, Fixed, Short, Size, short, short_copy, with_size};
 #[cfg(feature = "sparse")]
 pub(crate) use vectors::subtract_multiple;
-pub(crate) use vectors::{dot, is_finite, norm};
+pub(crate) use vectors::{dot, norm};

@@ -31,9 +31,3 @@ pub(crate) fn norm(values: &[f64]) -> f64 {
     }
     crate::simd::extreme_norm(0.0, values)
 }
-
-/// Whether every entry is. Unlike `all`, a fold has no early exit, and so is vectorised.
-#[inline]
-pub(crate) fn is_finite(x: &[f64]) -> bool {
-    x.iter().fold(true, |all, x| all & x.is_finite())
-}

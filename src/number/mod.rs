@@ -9,14 +9,10 @@ mod functions;
 mod operation;
 mod operators;
 pub(crate) mod rules;
-mod series;
 mod traits;
-mod wide;
 
 pub use dual::Dual;
 pub use operation::{Binary, Unary};
-pub(crate) use series::Series;
-pub(crate) use wide::Wide;
 
 /// The primitives from which every operation on a [`Number`] is built.
 pub trait Arithmetic: Copy + std::fmt::Debug + Send + Sync + 'static {

@@ -5,7 +5,7 @@
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
-use num_dual::{Dual, DualNum};
+use num_dual::DualNum;
 
 use super::{Arithmetic, Binary, Condition, Number, Unary, select};
 
@@ -21,30 +21,6 @@ pub(crate) trait FirstOrder: DualNum<Primitive = f64> + Copy {
     /// Multiplies the derivative by `slope`, as [`Binary::Chain`] does, and keeps the value.
     fn chain(self, slope: Number<Self::Part>) -> Self;
     fn choose(condition: Condition<Self::Part>, yes: Self, no: Self) -> Self;
-}
-
-impl<T: Arithmetic> FirstOrder for Dual<Number<T>> {
-    type Part = T;
-
-    fn part(self) -> Number<T> {
-        self.re
-    }
-
-    fn with_part(self, value: Number<T>) -> Self {
-        Self::new(value, self.eps)
-    }
-
-    fn is_constant(&self) -> bool {
-        self.eps.0.literal() == Some(0.0)
-    }
-
-    fn chain(self, slope: Number<T>) -> Self {
-        Self::new(self.re, self.eps.binary(Binary::Chain, slope))
-    }
-
-    fn choose(condition: Condition<T>, yes: Self, no: Self) -> Self {
-        Self::new(select(condition, yes.re, no.re), select(condition, yes.eps, no.eps))
-    }
 }
 
 /// The derivative of a function, from its argument and its value.
@@ -67,9 +43,14 @@ pub(crate) fn unary<D: FirstOrder>(op: Unary, argument: D) -> D {
         Unary::Ln1p => argument.ln_1p(),
         Unary::Sin => argument.sin(),
         Unary::Cos => argument.cos(),
+        Unary::Asin => argument.asin(),
+        Unary::Acos => argument.acos(),
         Unary::Atan => argument.atan(),
         Unary::Sinh => argument.sinh(),
         Unary::Cosh => argument.cosh(),
+        Unary::Asinh => argument.asinh(),
+        Unary::Acosh => argument.acosh(),
+        Unary::Atanh => argument.atanh(),
 
         Unary::Signum | Unary::Floor | Unary::Ceil | Unary::Round | Unary::Trunc => {
             D::zero().with_part(x.unary(op))
@@ -79,12 +60,6 @@ pub(crate) fn unary<D: FirstOrder>(op: Unary, argument: D) -> D {
         Unary::Sqrt => safe(|_, y| 0.5 / y),
         Unary::Cbrt => safe(|_, y| (3.0 * y * y).recip()),
         Unary::Tan => safe(|_, y| 1.0 + y * y),
-        // 1 - x² cancels near the ends of the domain, and x² overflows long before the slope vanishes.
-        Unary::Asin => safe(|x, _| ((1.0 - x) * (1.0 + x)).sqrt().recip()),
-        Unary::Acos => safe(|x, _| -((1.0 - x) * (1.0 + x)).sqrt().recip()),
-        Unary::Atanh => safe(|x, _| ((1.0 - x) * (1.0 + x)).recip()),
-        Unary::Acosh => safe(|x, _| ((x - 1.0).sqrt() * (x + 1.0).sqrt()).recip()),
-        Unary::Asinh => safe(|x, _| x.hypot(1.0).recip()),
         // 1 - tanh² cancels to nothing in the tails.
         Unary::Tanh => safe(|x, y| (1.0 + y.abs()).powi(2) * (-2.0 * x.abs()).exp()),
         Unary::Erf => safe(|x, _| FRAC_2_SQRT_PI * (-x * x).exp()),

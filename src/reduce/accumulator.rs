@@ -115,13 +115,6 @@ impl Accumulator {
         self.entries[2 * j] + self.entries[2 * j + 1]
     }
 
-    /// Whether all rows were finite. One that was not spoils the diagonal.
-    #[inline]
-    pub(crate) fn is_finite(&self) -> bool {
-        let stride = if self.form == Form::Exact { 1 } else { self.width + 1 };
-        self.entries.iter().step_by(stride).all(|entry| entry.is_finite())
-    }
-
     /// S, or the sum of the loss if there is one.
     #[inline]
     pub(crate) fn cost(&self) -> f64 {

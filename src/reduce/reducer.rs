@@ -5,7 +5,7 @@ use super::{Accumulator, Form};
 use crate::linalg::Short;
 use crate::noise::{Robust, Weights};
 use crate::parameters::ParameterSpace;
-use crate::residuals::{Detail, Evaluator, Mending, Rows};
+use crate::residuals::{Detail, Evaluator, Rows};
 use crate::simd::RowBlock;
 
 /// Makes passes over all rows. Parameters here are the free ones.
@@ -57,9 +57,8 @@ impl<'a> InMemory<'a> {
     }
 }
 
-impl InMemory<'_> {
-    #[inline(always)]
-    fn pass(&mut self, at: &[f64], detail: Detail, sums: &mut Accumulator) {
+impl Reducer for InMemory<'_> {
+    fn reduce(&mut self, at: &[f64], detail: Detail, sums: &mut Accumulator) {
         let all = if sums.form == Form::Exact {
             self.space.free.iter().for_each(|&j| self.all[j] = 0.0);
             &self.all
@@ -73,27 +72,6 @@ impl InMemory<'_> {
         match self.evaluator.at(self.space, all, detail) {
             Ok(rows) => Pass { rows, weights, loss, detail, at }.add_to(sums, &mut self.block),
             Err(_) => sums.spoil(),
-        }
-    }
-
-    /// Mending stays on only where it has helped, since most overflows are real.
-    #[cold]
-    fn pass_mended(&mut self, at: &[f64], detail: Detail, sums: &mut Accumulator) {
-        if self.evaluator.mend(Mending::ForSums) {
-            sums.reset(sums.form);
-            self.pass(at, detail, sums);
-            if !sums.is_finite() {
-                self.evaluator.mend(Mending::Never);
-            }
-        }
-    }
-}
-
-impl Reducer for InMemory<'_> {
-    fn reduce(&mut self, at: &[f64], detail: Detail, sums: &mut Accumulator) {
-        self.pass(at, detail, sums);
-        if !sums.is_finite() {
-            self.pass_mended(at, detail, sums);
         }
     }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::error::Error;
-use crate::linalg::is_finite;
 use crate::parameters::ParameterSpace;
 use crate::simd::RowBlock;
 
@@ -14,21 +13,10 @@ pub(crate) enum Detail {
     Values,
     /// [J f], with a column of J for each free parameter.
     Jacobian,
-    /// The same, with every row [mended](Mending), and finite differences where f is finite and its
-    /// derivative is not.
+    /// The same, with finite differences where f is finite and its derivative is not.
     Repaired,
     /// The same, for a pass that takes each row's rounding error into account.
     RowByRow,
-}
-
-/// Which rows take the slow path to their mathematical values, if `f64` gives none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mending {
-    /// So rows that are finite cost nothing more.
-    Never,
-    /// Up to the first in a block that cannot be mended, since that spoils a sum in any case.
-    ForSums,
-    Always,
 }
 
 /// The [`Evaluator::resolution`] of exact derivatives: some tens of roundings.
@@ -43,26 +31,6 @@ pub(crate) trait Evaluator {
         params: &[f64],
         detail: Detail,
     ) -> Result<&dyn Rows, Error>;
-
-    /// Sets which rows are mended from now on. False if that changes nothing.
-    fn mend(&mut self, _mending: Mending) -> bool {
-        false
-    }
-
-    /// The rows at `params`, each with its mathematical value.
-    fn stored(
-        &mut self,
-        space: &ParameterSpace,
-        params: &[f64],
-        detail: Detail,
-    ) -> Result<Stored, Error> {
-        let mut rows = self.at(space, params, detail).map(Stored::collect)?;
-        if !is_finite(&rows.entries) && self.mend(Mending::Always) {
-            rows = self.at(space, params, detail).map(Stored::collect)?;
-            self.mend(Mending::ForSums);
-        }
-        Ok(rows)
-    }
 
     /// Whether f alone is so much cheaper than [J f] that a trial should try it first.
     fn prefers_values(&self) -> bool {

@@ -12,8 +12,6 @@ pub(crate) mod roughness;
 pub(crate) use curve::{CurveRows, RecordedCurve};
 pub(crate) use design::{DesignMatrix, DesignRows, Entries, Strided};
 use differences::Differences;
-pub(crate) use evaluator::{
-    Detail, Evaluator, Mending, ROUNDING_RESOLUTION, Rows, Stored, for_each_block,
-};
+pub(crate) use evaluator::{Detail, Evaluator, ROUNDING_RESOLUTION, Rows, Stored, for_each_block};
 #[cfg(feature = "sparse")]
 pub(crate) use orthogonal::{OrthogonalRows, Projector};

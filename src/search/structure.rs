@@ -245,7 +245,7 @@ impl Walk<'_, '_> {
                 std::array::from_fn(|k| condition[k].select(yes[k], no[k]))
             }
             Node::Constant(_) | Node::Parameter(_) => {
-                [node.evaluate(&[], &[], self.params, f64::from); PROBES]
+                [node.evaluate(&[], &[], self.params); PROBES]
             }
         };
         self.depth -= 1;

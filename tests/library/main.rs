@@ -10,7 +10,6 @@ mod data;
 mod bounds;
 mod chunks;
 mod derivatives;
-mod extremes;
 mod hard;
 mod input;
 mod linear;

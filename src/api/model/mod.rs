@@ -122,7 +122,8 @@ impl Model {
         recorded.check_shape(x, rows)?;
         Error::check_count("parameters", params.len(), self.parameters)?;
         let space = ParameterSpace::new(params.len());
-        CurveRows::new(recorded, x, None, rows).stored(&space, params, detail)
+        let mut rows = CurveRows::new(recorded, x, None, rows);
+        Evaluator::at(&mut rows, &space, params, detail).map(Stored::collect)
     }
 
     #[inline]

@@ -114,7 +114,7 @@ impl<'a> DenseFit<'a> {
 
     /// The rows at hand, before they are weighted.
     pub(crate) fn rows_at(&mut self, params: &[f64], detail: Detail) -> Result<Stored, Error> {
-        self.evaluator.stored(&self.parameters.space, params, detail)
+        self.evaluator.at(&self.parameters.space, params, detail).map(Stored::collect)
     }
 
     /// The weighted residuals of the rows at hand that count.

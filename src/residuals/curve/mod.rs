@@ -20,8 +20,8 @@ pub(crate) struct RecordedCurve {
     pub graph: ExprGraph,
     pub output: NodeId,
     pub predictors: usize,
-    /// The columns of J, and then the model minus y.
-    columns: Vec<NodeId>,
+    /// The model minus y.
+    residual: NodeId,
     /// Computes [J f].
     pub jacobian: Program,
     values: OnceLock<Program>,
@@ -56,19 +56,15 @@ impl RecordedCurve {
             graph,
             output,
             predictors,
-            columns,
+            residual,
         })
-    }
-
-    fn residual(&self) -> &[NodeId] {
-        &self.columns[self.columns.len() - 1..]
     }
 
     /// The program that computes f alone.
     #[inline]
     pub(crate) fn values(&self) -> &Program {
         (self.values)
-            .get_or_init(|| Program::compile(&self.graph, self.predictors + 1, self.residual()))
+            .get_or_init(|| Program::compile(&self.graph, self.predictors + 1, &[self.residual]))
     }
 
     /// Fixing one factor of a product makes the other linear.

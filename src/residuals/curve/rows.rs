@@ -4,11 +4,11 @@ use smallvec::SmallVec;
 
 use super::RecordedCurve;
 use crate::error::Error;
-use crate::expr::{Fallback, NodeId, Program, Uniforms};
+use crate::expr::{Program, Uniforms};
 use crate::linalg::Short;
-use crate::linalg::{is_finite, norm};
+use crate::linalg::norm;
 use crate::parameters::ParameterSpace;
-use crate::residuals::{Detail, Differences, Evaluator, Mending, Rows};
+use crate::residuals::{Detail, Differences, Evaluator, Rows};
 use crate::simd::RowBlock;
 
 pub(crate) struct CurveRows<'a> {
@@ -20,9 +20,8 @@ pub(crate) struct CurveRows<'a> {
     uniforms: Uniforms,
     /// The program's outputs that are wanted, unless all are.
     kept: Option<Short<usize>>,
-    mending: Mending,
-    /// The point, if rows are to be mended there.
-    point: Option<Box<(ParameterSpace, Detail)>>,
+    /// The point, if derivatives are to be repaired there.
+    repair: Option<Box<ParameterSpace>>,
 }
 
 impl<'a> CurveRows<'a> {
@@ -36,16 +35,7 @@ impl<'a> CurveRows<'a> {
         let (program, uniforms) = (&curve.jacobian, Uniforms::new());
         let mut inputs = SmallVec::from_slice(x);
         inputs.extend(y);
-        Self {
-            curve,
-            inputs,
-            rows,
-            program,
-            uniforms,
-            kept: None,
-            mending: Mending::Never,
-            point: None,
-        }
+        Self { curve, inputs, rows, program, uniforms, kept: None, repair: None }
     }
 
     #[inline]
@@ -58,11 +48,9 @@ impl<'a> CurveRows<'a> {
         } else if self.kept.is_some() {
             self.kept = None;
         }
-        let is_mended = detail >= Detail::Repaired || self.mending != Mending::Never;
-        if is_mended || self.point.is_some() {
-            self.point = is_mended.then(|| {
-                Box::new((ParameterSpace { values: params.into(), ..space.clone() }, detail))
-            });
+        if detail >= Detail::Repaired || self.repair.is_some() {
+            let point = || Box::new(ParameterSpace { values: params.into(), ..space.clone() });
+            self.repair = (detail >= Detail::Repaired).then(point);
         }
     }
 
@@ -79,50 +67,12 @@ impl<'a> CurveRows<'a> {
         self.inputs.get(self.curve.predictors).copied()
     }
 
-    /// Gives the rows that are not finite their mathematical values.
     #[cold]
-    fn mend_rows(
-        &self,
-        (at, detail): &(ParameterSpace, Detail),
-        start: usize,
-        block: &mut RowBlock,
-    ) {
-        let width = self.width();
-        if (0..width).all(|j| is_finite(block.column(j))) {
+    fn repair(&self, at: &ParameterSpace, start: usize, block: &mut RowBlock) {
+        let is_finite = |j: usize| block.column(j).iter().fold(true, |all, x| all & x.is_finite());
+        if (0..at.free.len()).all(is_finite) {
             return;
         }
-        let columns = &self.curve.columns;
-        let outputs: Short<NodeId> = at.free[..width - 1]
-            .iter()
-            .map(|&j| columns[j])
-            .chain([self.curve.residual()[0]])
-            .collect();
-        let mut fallback = Fallback::new(&self.curve.graph, &outputs, &at.values);
-        let is_thorough = *detail >= Detail::Repaired || self.mending == Mending::Always;
-        let is_whole =
-            |block: &RowBlock, row: usize| (0..width).all(|j| block.column(j)[row].is_finite());
-        for row in 0..block.rows() {
-            if is_whole(block, row) {
-                continue;
-            }
-            let inputs: Short<f64> =
-                self.inputs.iter().map(|input| input[start + row]).chain([0.0]).collect();
-            for (j, value) in fallback.row(&inputs).into_iter().enumerate() {
-                if value.is_finite() {
-                    block.column_mut(j)[row] = value;
-                }
-            }
-            if !(is_thorough || is_whole(block, row)) {
-                return;
-            }
-        }
-        if *detail >= Detail::Repaired && !(0..width - 1).all(|j| is_finite(block.column(j))) {
-            self.difference(at, start, block);
-        }
-    }
-
-    /// Puts difference quotients in place of infinite slopes, as at the edge of a root's domain.
-    fn difference(&self, at: &ParameterSpace, start: usize, block: &mut RowBlock) {
         let program = self.curve.values();
         let (mut uniforms, mut scratch) = (Uniforms::new(), RowBlock::new());
         scratch.reshape(block.rows(), program.registers());
@@ -153,10 +103,6 @@ impl Evaluator for CurveRows<'_> {
         self.move_to(space, params, detail);
         Ok(self)
     }
-
-    fn mend(&mut self, mending: Mending) -> bool {
-        std::mem::replace(&mut self.mending, mending) != mending
-    }
 }
 
 impl Rows for CurveRows<'_> {
@@ -179,8 +125,8 @@ impl Rows for CurveRows<'_> {
                 block.copy_column(from, to);
             }
         }
-        if let Some(point) = &self.point {
-            self.mend_rows(point, start, block);
+        if let Some(at) = &self.repair {
+            self.repair(at, start, block);
         }
     }
 }
